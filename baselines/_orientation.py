@@ -1,0 +1,40 @@
+"""The answer of every estimator."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, eq=False)
+class Orientation:
+    """Which way the fibres run.
+
+    Attributes
+    ----------
+    angle : float
+        Degrees in [0, 180) along the fibres, counter-clockwise from +x as the picture is seen.
+        NaN when the picture shows no direction.
+    uncertainty : float
+        One sigma of `angle` in degrees, not the spread of the fibres. NaN without an angle.
+    confidence : float
+        From 0 to 1. Below 0.5 the direction is faint, or another competes with it.
+    profile : (180,) array
+        A score for each whole fibre angle.
+    region : bool array or None
+        Where the measured fibres lie, as coarse cells to be stretched over the whole picture.
+        None from a method that does not look for the ply.
+    """
+
+    angle: float
+    uncertainty: float
+    confidence: float
+    profile: NDArray[np.float64] = field(repr=False)
+    region: NDArray[np.bool_] | None = field(default=None, repr=False)
+
+    @classmethod
+    def none(cls, profile: NDArray[np.float64] | None = None) -> Self:
+        """Return the answer for a picture that shows no direction."""
+        return cls(math.nan, math.nan, 0.0, np.zeros(180) if profile is None else profile)

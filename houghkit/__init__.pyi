@@ -1,0 +1,13 @@
+from . import angles as angles
+from . import skimage as skimage
+from ._grid import Grid as Grid
+from ._lines import Lines as Lines
+from ._lines import find_lines as find_lines
+from ._read import read_image as read_image
+from ._read import read_mask as read_mask
+from ._threads import get_num_threads as get_num_threads
+from ._threads import set_num_threads as set_num_threads
+from ._transform import backproject as backproject
+from ._transform import hough as hough
+
+__version__: str

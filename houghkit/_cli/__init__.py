@@ -1,0 +1,1 @@
+"""What the commands share: listing inputs, batches, progress, output formats and errors."""

@@ -1,0 +1,126 @@
+"""The frame of a command: version, errors, exit statuses and the notice of compilation."""
+
+import io
+import logging
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from typing import Annotated, Any
+
+import typer
+
+from .. import __version__
+from .output import Format, printable
+
+EXIT_FAILED = 1
+EXIT_USAGE = 2
+EXIT_OTHER = 3
+
+FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False, help="Row format.")]
+
+
+def say(message: str) -> None:
+    """Print a message to standard error."""
+    print("\n".join(map(printable, message.splitlines())), file=sys.stderr, flush=True)
+
+
+def describe(error: BaseException) -> str:
+    """Return an error's cause in a user's words."""
+    if isinstance(error, MemoryError):
+        return "not enough memory"
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error)
+
+
+@contextmanager
+def usage_errors() -> Iterator[None]:
+    """Treat a ValueError or OSError raised inside as wrong usage (exit status 2)."""
+    try:
+        yield
+    except (ValueError, OSError) as error:
+        say(f"error: {describe(error)}")
+        raise typer.Exit(EXIT_USAGE) from None
+
+
+def make_app(name: str, summary: str, *commands: Callable[..., None]) -> typer.Typer:
+    """Make the program `name`. Each command's docstring is its help, and ends in an example."""
+    # Plain help: it answers sooner, and "[0/90]s" is not taken for markup.
+    app = typer.Typer(
+        name=name,
+        help=summary,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+
+    def show_version(asked: bool) -> None:
+        if asked:
+            print(f"{name} (houghkit) {__version__}")
+            raise typer.Exit
+
+    @app.callback()
+    def options(
+        version: bool = typer.Option(
+            False, "--version", callback=show_version, is_eager=True, help="Show the version."
+        ),
+    ) -> None:
+        pass
+
+    for command in commands:
+        app.command()(_answering_errors(command))
+    return app
+
+
+def run(app: typer.Typer) -> None:
+    """Run a program from its entry point."""
+    # The decoders' own complaints would only repeat ours.
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
+    logging.getLogger("tifffile").setLevel(logging.CRITICAL)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    app(prog_name=app.info.name)
+
+
+def _answering_errors(command: Callable[..., None]) -> Callable[..., None]:
+    @wraps(command)
+    def guarded(*args: Any, **kwargs: Any) -> None:
+        try:
+            with _compilation_notice():
+                return command(*args, **kwargs)
+        except BrokenPipeError:
+            pass
+        except KeyboardInterrupt:
+            say("interrupted")
+        except (ValueError, OSError, ImportError, MemoryError) as error:
+            say(f"error: {describe(error)}")
+        try:
+            sys.stdout.flush()
+        except OSError:  # or Python would complain of the same closed pipe or full disk at exit
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise typer.Exit(EXIT_OTHER)
+
+    return guarded
+
+
+@contextmanager
+def _compilation_notice() -> Iterator[None]:
+    from numba.core import event
+
+    class Notice(event.Listener):
+        given = False
+
+        def on_start(self, _: Any) -> None:
+            if not self.given:
+                self.given = True
+                say("compiling kernels for this machine; later runs start faster")
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Notice()):
+        yield
