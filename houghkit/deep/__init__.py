@@ -1,0 +1,14 @@
+"""The deep Hough transform for torch: differentiable, on the CPU and on CUDA."""
+
+try:
+    import torch  # noqa: F401
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        'houghkit.deep needs torch: pip install "houghkit[deep]", '
+        'or pip install ".[deep]" in a clone',
+        name=error.name,
+    ) from error
+
+from ._functional import DeepHough, deep_backproject, deep_hough
+
+__all__ = ["DeepHough", "deep_backproject", "deep_hough"]

@@ -1,0 +1,122 @@
+"""The two operators as torch sees them: dispatch, shapes, gradients and batching.
+
+Operators take plain values only, so a grid travels as its fields, in `Settings`.
+"""
+
+from functools import lru_cache, partial
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from .._grid import Grid
+
+
+class Settings(NamedTuple):
+    """An operator's arguments after the tensor. Of `rho_step` and `n_rho`, one may be None."""
+
+    height: int
+    width: int
+    n_angles: int
+    rho_step: float | None
+    n_rho: int | None
+    normalize: bool
+    channels_last: bool  # of the result
+
+
+SCHEMA = (
+    "(Tensor input, SymInt height, SymInt width, SymInt n_angles, float? rho_step, SymInt? n_rho, "
+    "bool normalize, bool channels_last) -> Tensor"
+)
+
+
+@lru_cache(maxsize=64)
+def _grid(height: int, width: int, n_angles: int, rho_step: Any, n_rho: int | None) -> Grid:
+    if n_rho is not None and n_rho > 1:
+        grid = Grid((height, width), n_angles=n_angles, n_rho=n_rho)
+        if rho_step in (None, grid.rho_step):
+            return grid
+    return Grid((height, width), n_angles=n_angles, rho_step=rho_step)
+
+
+def _allocate(adjoint: bool, tensor: Tensor, *values: Any) -> Tensor:
+    """Return the result without its values."""
+    height, width, n_angles, rho_step, n_rho, _, channels_last = values
+    if not adjoint and n_rho is None:  # int() makes torch.compile specialise on the size
+        n_rho = _grid(int(height), int(width), int(n_angles), rho_step, None).n_rho
+    return torch.empty(
+        (*tensor.shape[:2], *((height, width) if adjoint else (n_angles, n_rho))),
+        dtype=tensor.dtype,
+        device=tensor.device,
+        memory_format=torch.channels_last if channels_last else torch.contiguous_format,
+    )
+
+
+def _compute(adjoint: bool, tensor: Tensor, *values: Any) -> Tensor:
+    if not tensor.numel():
+        return _allocate(adjoint, tensor, *values)
+    back_end = import_module("._cuda" if tensor.is_cuda else "._cpu", __package__)
+    run = back_end.backproject if adjoint else back_end.hough
+    return run(tensor, _grid(*values[:5]), *values[5:])
+
+
+def _batch(adjoint: bool, info: Any, axes: Any, tensor: Tensor, *values: Any) -> tuple[Tensor, int]:
+    """Fold the axis that `vmap` adds into the batch."""
+    stack = tensor.movedim(axes[0], 0)
+    return OPERATORS[adjoint](stack.flatten(0, 1), *values).unflatten(0, stack.shape[:2]), 0
+
+
+def _remember(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+    ctx.values = inputs[1:]
+
+
+def _gradient(adjoint: bool, ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+    return OPERATORS[not adjoint](gradient, *ctx.values), *[None] * len(ctx.values)
+
+
+def _register(name: str, adjoint: bool) -> Any:
+    qualified = f"houghkit::{name}"
+    torch.library.define(qualified, SCHEMA, tags=[torch.Tag.pt2_compliant_tag])
+    torch.library.impl(qualified, ("cpu", "cuda"), partial(_compute, adjoint))
+    torch.library.register_fake(qualified, partial(_allocate, adjoint))
+    torch.library.register_vmap(qualified, partial(_batch, adjoint))
+    torch.library.register_autograd(qualified, partial(_gradient, adjoint), setup_context=_remember)
+    return getattr(torch.ops.houghkit, name).default
+
+
+OPERATORS = _register("deep_hough", False), _register("deep_backproject", True)
+
+
+class _Transform(torch.autograd.Function):
+    """Either operator, with the other as its gradient; `torch.func` needs this form."""
+
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(*inputs: Any) -> Tensor:
+        tensor, adjoint, *values = inputs
+        return OPERATORS[adjoint](tensor, *values)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+        _, ctx.adjoint, *ctx.values = inputs
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        return (
+            _Transform.apply(gradient, not ctx.adjoint, *ctx.values),
+            None,
+            *[None] * len(ctx.values),
+        )
+
+    @staticmethod
+    def jvp(ctx: Any, tangent: Tensor, *_: None) -> Tensor:
+        return _Transform.apply(tangent, ctx.adjoint, *ctx.values)
+
+
+def transform(tensor: Tensor, adjoint: bool, settings: Settings) -> Tensor:
+    """Apply the transform or its adjoint to a checked float32 or float64 tensor."""
+    if torch.compiler.is_compiling():  # which refuses a Function with a jvp
+        return OPERATORS[adjoint](tensor, *settings)
+    return _Transform.apply(tensor, adjoint, *settings)
