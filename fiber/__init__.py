@@ -1,0 +1,5 @@
+"""Ply inspection: lay-up plans, verdicts, angle maps and reports, with scenes and networks."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,12 @@
+"""The `fiber` program. Each command parses, calls the library and prints."""
+
+from houghkit._cli.app import make_app, run
+
+COMMANDS = ()
+
+app = make_app("fiber", "Tell which way the fibres run, and check plies against a plan.", *COMMANDS)
+
+
+def main() -> None:
+    """Run the program."""
+    run(app)
