@@ -15,7 +15,7 @@ Picture = NDArray[np.uint8]
 
 GLARE_SHARE = 0.4
 SPARKLE_SHARE = 0.3
-BLURRED_SHARE = 0.5
+BLURRED_SHARE = 0.4
 JPEG_SHARE = 0.35
 
 
@@ -56,7 +56,7 @@ def sparkle(rng: Generator, canvas: Canvas) -> Layer | float:
 
 def draw_blur(rng: Generator) -> float:
     """Draw the sigma of the lens's blur; a sampled Gaussian below 0.6 pixels would not be round."""
-    return rng.uniform(0.6, 1.4) if rng.random() < BLURRED_SHARE else 0.0
+    return log_uniform(rng, 0.6, 1.3) if rng.random() < BLURRED_SHARE else 0.0
 
 
 def expose(radiance: Layer, laser: Laser | None, color: bool) -> Layer:
@@ -71,7 +71,7 @@ def expose(radiance: Layer, laser: Laser | None, color: bool) -> Layer:
 
 def photograph(rng: Generator, exposure: Layer, blur: float, detail: float) -> Picture:
     """Blur, add noise, round and at times compress, sparing a texture of `detail` grey levels."""
-    noise = min(log_uniform(rng, 0.1, 1.0) * detail, 14.0)
+    noise = min(log_uniform(rng, 0.08, 0.8) * detail, 14.0)
     # Below this quality JPEG would round the texture away and leave its own blocks.
     lowest_quality = min(max(100 - 4 * detail, 35), 94)
     quality = round(rng.uniform(lowest_quality, 95)) if rng.random() < JPEG_SHARE else None

@@ -38,7 +38,7 @@ class Material:
         faint: bool = False,
     ) -> "Material":
         """Draw a material, keeping the properties that are given."""
-        usual_width = 4.0 ** (rng.random() ** 1.5)
+        usual_width = 4.0 ** (rng.random() ** 3)
         usually_stitched = rng.random() < STITCHED_SHARE and not faint
         width = usual_width if fiber_width is None else fiber_width
         stitched = usually_stitched if stitched is None else stitched
@@ -114,7 +114,7 @@ def streaks(
 
     frequency = np.arange(int(BAND_LIMIT * rows / OVERSAMPLING)) * (OVERSAMPLING / rows)
     sharpness = np.exp(-np.minimum((frequency * width / 0.35) ** 2, 20))
-    spectrum = sharpness * (frequency * width + 0.03) ** -rng.uniform(0, 0.6)
+    spectrum = sharpness * (frequency * width + 0.03) ** -rng.uniform(0, 0.45)
     spectrum[0] = 0
     spectrum *= rows / (2 * np.linalg.norm(spectrum))
 
@@ -126,7 +126,7 @@ def streaks(
         endless = rng.standard_normal(2 * len(frequency)).view(np.complex128) * spectrum
         positions = low + np.arange(rows) / OVERSAMPLING
         features = np.fft.rfft(_tows(rng, material, positions))[: len(frequency)]
-        waves *= log_uniform(rng, 0.15, 0.7) / math.sqrt(min(width, 4.0))
+        waves *= log_uniform(rng, 0.1, 0.55) / min(width, 4.0) ** 0.75
         waves += endless + features * sharpness
     table = np.fft.irfft(waves, rows).astype(np.float32, copy=False)
     sampled = cv2.remap(
