@@ -2,7 +2,10 @@
 
 from houghkit._cli.app import make_app, run
 
-COMMANDS = ()
+from .evaluate import evaluate
+from .synth import synth
+
+COMMANDS = (synth, evaluate)
 
 app = make_app("fiber", "Tell which way the fibres run, and check plies against a plan.", *COMMANDS)
 

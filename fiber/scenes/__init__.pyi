@@ -1,3 +1,5 @@
+from ._dataset import Sample as Sample
+from ._dataset import read_dataset as read_dataset
 from ._directionless import make_directionless as make_directionless
 from ._kinds import ALL_KINDS as ALL_KINDS
 from ._kinds import DIRECTIONLESS_KINDS as DIRECTIONLESS_KINDS
@@ -5,3 +7,4 @@ from ._kinds import KINDS as KINDS
 from ._scene import Scene as Scene
 from ._scene import make_scene as make_scene
 from ._scene import render_scene as render_scene
+from ._synth import write_dataset as write_dataset

@@ -17,6 +17,9 @@ GLARE_SHARE = 0.4
 SPARKLE_SHARE = 0.3
 BLURRED_SHARE = 0.4
 JPEG_SHARE = 0.35
+# Grey levels. A camera is set so that the streaks are not rounded away, nor glare far beyond white.
+MIN_DETAIL = 2.0
+MAX_HIGHLIGHT = 270.0
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,11 @@ class Light:
                 band = bell(distance, log_uniform(rng, 0.03, 0.2) * canvas.side)
                 glare = glare + rng.uniform(0.3, 1.3) * band
         return cls(level, shading / shading.mean(), glare)
+
+    def level_for(self, contrast: float) -> float:
+        """Return the mean grey level at which to show streaks of this relative contrast."""
+        brightest = float(np.max(self.shading * self.glare))
+        return min(max(self.level, MIN_DETAIL / contrast), MAX_HIGHLIGHT / brightest)
 
 
 def sparkle(rng: Generator, canvas: Canvas) -> Layer | float:

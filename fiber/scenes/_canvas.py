@@ -6,6 +6,7 @@ no staircase ties a direction to the pixel grid.
 
 import math
 from numbers import Integral
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -72,11 +73,28 @@ class Canvas:
         return np.asarray(field[:height, :width], dtype=np.float32)
 
 
-def streams(seed: int, count: int) -> list[Generator]:
-    """Return independent generators, so that one part of a scene never changes another."""
+class Streams(NamedTuple):
+    """Independent generators, so that one part of a scene never changes another."""
+
+    ply: Generator
+    shape: Generator
+    mold: Generator
+    lines: Generator
+    camera: Generator
+    light: Generator
+
+    @classmethod
+    def seeded(cls, seed: int, light: int | None = None) -> "Streams":
+        """Return the generators of `seed`; the light's may have a seed of its own."""
+        streams = cls(*np.random.default_rng(check_seed(seed)).spawn(len(cls._fields)))
+        return streams if light is None else streams._replace(light=cls.seeded(light).ply)
+
+
+def check_seed(seed: int) -> int:
+    """Return `seed` as an int, or raise ValueError."""
     if not isinstance(seed, Integral) or seed < 0:
-        raise ValueError(f"seed must be a whole number, 0 or more; got {seed!r}")
-    return np.random.default_rng(int(seed)).spawn(count)
+        raise ValueError(f"a seed must be a whole number, 0 or more; got {seed!r}")
+    return int(seed)
 
 
 def log_uniform(rng: Generator, low: float, high: float) -> float:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ._camera import Light, Picture, compress, draw_blur, expose, photograph, quantize
-from ._canvas import Canvas, Layer, Size, blend, log_uniform, soft_step, streams
+from ._canvas import Canvas, Layer, Size, Streams, blend, log_uniform, soft_step
 from ._kinds import DIRECTIONLESS_KINDS, check_kind
 from ._lines import project
 from ._mold import mold, ply_depth
@@ -35,7 +35,7 @@ def make_directionless(
     """
     check_kind(kind, DIRECTIONLESS_KINDS)
     canvas = Canvas(size)
-    (rng,) = streams(seed, 1)
+    rng = Streams.seeded(seed).ply
     lamp = Light.draw(rng, canvas, rng.uniform(0, 180))
     if kind in ("mold", "laser", "edge"):
         surface = mold(rng, canvas, max_scratches=3 if kind == "mold" else 0)

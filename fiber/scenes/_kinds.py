@@ -4,6 +4,8 @@
 KINDS = ("normal", "longline", "background", "both")
 ALL_KINDS = (*KINDS, "wavy", "woven", "ply_on_ply", "glass")
 DIRECTIONLESS_KINDS = ("mold", "noise", "blank", "shading", "jpeg", "laser", "edge")
+#: In a data set: every directionless kind in turn.
+DIRECTIONLESS = "directionless"
 
 WITH_LINES = ("longline", "both")
 WITH_MOLD = ("background", "both")

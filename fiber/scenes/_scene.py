@@ -6,23 +6,19 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from numpy.random import Generator
 from numpy.typing import NDArray
 
 from houghkit.angles import wrap
 
+from ._anomalies import add_anomalies
 from ._camera import Light, Picture, draw_blur, expose, photograph, sparkle
-from ._canvas import Canvas, Layer, Size, blend, log_uniform, soft_step, streams
-from ._kinds import ALL_KINDS, WITH_LINES, WITH_MOLD, check_kind
-from ._lines import Laser, add_lines
+from ._canvas import Canvas, Layer, Size, Streams, blend, log_uniform, soft_step
+from ._kinds import ALL_KINDS, WITH_MOLD, check_kind
 from ._mold import mold, ply_depth
 from ._ply import Material, unidirectional, woven
 
-# The share of the picture that a ply on mould covers in the fibre paper.
-PLY_SHARES = (0.2, 0.4)
-# Grey levels. A camera is set so that the streaks are not rounded away, nor glare far beyond white.
-MIN_DETAIL = 2.0
-MAX_HIGHLIGHT = 270.0
+# The contrast of machining marks over the fibres': were they as strong, either could be the ply.
+MAX_MARKS = 0.4
 
 # For each option: its range, and the kinds that have it.
 _OPTIONS = {
@@ -152,59 +148,30 @@ def render_scene(
     )
     angle = float(wrap(float(angle)))
     canvas = Canvas(size)
-    ply_rng, shape_rng, mold_rng, line_rng, camera_rng, light_rng = streams(seed, 6)
-    if light is not None:
-        (light_rng,) = streams(light, 1)
+    rng = Streams.seeded(seed, light)
 
     material = Material.draw(
-        ply_rng, fiber_width=options.get("fiber_width"), stitched=stitched, faint=kind == "glass"
+        rng.ply, fiber_width=options.get("fiber_width"), stitched=stitched, faint=kind == "glass"
     )
-    ply, mask, second, local = _lay(kind, ply_rng, shape_rng, canvas, material, angle, options)
-    lamp = Light.draw(light_rng, canvas, angle)
-    ply = (ply + material.contrast * sparkle(ply_rng, canvas)) * lamp.shading * lamp.glare
+    ply, on_top, second, local = _lay(kind, rng, canvas, material, angle, options)
+    lamp = Light.draw(rng.light, canvas, angle)
+    ply = (ply + material.contrast * sparkle(rng.ply, canvas)) * lamp.shading * lamp.glare
     bare = None
     if kind in WITH_MOLD:
-        bare = mold(mold_rng, canvas, max_marks=0.4 * material.contrast) * lamp.shading
-    radiance, mask, laser = add_anomalies(
-        shape_rng, line_rng, canvas, ply, bare, mask, angle, kind in WITH_LINES, options
+        bare = mold(rng.mold, canvas, max_marks=MAX_MARKS * material.contrast) * lamp.shading
+    radiance, covered, laser = add_anomalies(
+        kind, rng, canvas, ply, angle, bare, options.get("share"), options.get("mold_brightness", 1)
     )
+    mask = covered & on_top
+    local[~covered] = np.nan
 
-    blur = draw_blur(camera_rng)
+    blur = draw_blur(rng.camera)
     # What the blur leaves of the streaks, whose spectrum is about Gaussian.
     detail = material.contrast / math.sqrt(1 + 2.4 * (blur / material.fiber_width) ** 2)
     detail *= float(ply.mean(where=mask))
-    level = min(
-        max(lamp.level, MIN_DETAIL / detail),
-        MAX_HIGHLIGHT / float(np.max(lamp.shading * lamp.glare)),
-    )
-    exposure = expose(level * radiance, laser, color)
-    picture = photograph(camera_rng, exposure, blur, level * detail)
-    if kind in WITH_MOLD:
-        local[~mask] = np.nan
+    level = lamp.level_for(detail)
+    picture = photograph(rng.camera, expose(level * radiance, laser, color), blur, level * detail)
     return Scene(picture, mask, angle, second, local)
-
-
-def add_anomalies(
-    shape_rng: Generator,
-    line_rng: Generator,
-    canvas: Canvas,
-    ply: Layer,
-    bare: Layer | None,
-    mask: NDArray[np.bool_],
-    angle: float,
-    lines: bool,
-    options: dict[str, float],
-) -> tuple[Layer, NDArray[np.bool_], Laser | None]:
-    """Cut a lit ply down to a piece on `bare` mould, if any, and cross it with `lines`, if any."""
-    laser = None
-    if bare is not None:
-        depth = ply_depth(shape_rng, canvas, options.get("share", shape_rng.uniform(*PLY_SHARES)))
-        mask = depth >= 0
-        match = float(ply.mean(where=mask)) / max(float(bare.mean(where=~mask)), 1e-6)
-        bare = bare * (match * options.get("mold_brightness", 1.0))
-    if lines:
-        ply, laser = add_lines(line_rng, canvas, ply, mask, angle)
-    return ply if bare is None else blend(bare, ply, soft_step(depth, 0.7)), mask, laser
 
 
 def _given(kind: str, **options: float | None) -> dict[str, float]:
@@ -221,8 +188,7 @@ def _given(kind: str, **options: float | None) -> dict[str, float]:
 
 def _lay(
     kind: str,
-    ply_rng: Generator,
-    shape_rng: Generator,
+    rng: Streams,
     canvas: Canvas,
     material: Material,
     angle: float,
@@ -233,25 +199,25 @@ def _lay(
     local: Layer = np.full(canvas.shape, angle, np.float32)
     second = math.nan
     if kind == "woven":
-        second = float(wrap(angle + 90 + options.get("shear", shape_rng.uniform(-20, 20))))
-        return woven(ply_rng, canvas, material, angle, second), mask, second, local
+        second = float(wrap(angle + 90 + options.get("shear", rng.shape.uniform(-20, 20))))
+        return woven(rng.ply, canvas, material, angle, second), mask, second, local
 
     along, across = canvas.along(angle), canvas.across(angle)
     if kind == "wavy":
-        slope = math.tan(math.radians(options.get("amplitude", shape_rng.uniform(3, 5))))
-        wavenumber = 2 * math.pi / options.get("wavelength", log_uniform(shape_rng, 300, 600))
-        phase = along * wavenumber + shape_rng.uniform(0, 2 * math.pi)
+        slope = math.tan(math.radians(options.get("amplitude", rng.shape.uniform(3, 5))))
+        wavenumber = 2 * math.pi / options.get("wavelength", log_uniform(rng.shape, 300, 600))
+        phase = along * wavenumber + rng.shape.uniform(0, 2 * math.pi)
         across -= slope / wavenumber * np.sin(phase)
         local = np.asarray(wrap(local + np.degrees(np.arctan(slope * np.cos(phase)))), np.float32)
-    ply = unidirectional(ply_rng, canvas, material, along, across)
+    ply = unidirectional(rng.ply, canvas, material, along, across)
     if kind == "ply_on_ply":
-        second = float(wrap(options.get("second_angle", angle + 45 * shape_rng.integers(1, 4))))
+        second = float(wrap(options.get("second_angle", angle + 45 * rng.shape.integers(1, 4))))
         below = unidirectional(
-            ply_rng, canvas, material, canvas.along(second), canvas.across(second)
+            rng.ply, canvas, material, canvas.along(second), canvas.across(second)
         )
         # Fibres at another angle catch the light differently.
-        below *= log_uniform(shape_rng, 0.7, 1.4)
-        depth = ply_depth(shape_rng, canvas, options.get("share", shape_rng.uniform(0.4, 0.7)))
+        below *= log_uniform(rng.shape, 0.7, 1.4)
+        depth = ply_depth(rng.shape, canvas, options.get("share", rng.shape.uniform(0.4, 0.7)))
         ply, mask = blend(below, ply, soft_step(depth, 0.7)), depth >= 0
         local[~mask] = second
     return ply, mask, second, local
