@@ -7,13 +7,11 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from ._jit import kernel
 from ._pictures import check_size
-from ._threads import parallel
+from ._shear import SHIFT, vote
 
-SHIFT = 40  # fraction bits of the binning rule; with MAX_RHO it stays inside int64
 MAX_ANGLES = 36_000
 MAX_RHO = 1 << 21
 MAX_BINS = 1 << 28
@@ -27,6 +25,15 @@ def _check_count(name: str, value: Any, least: int, most: int) -> int:
     ):
         raise ValueError(f"{name} must be an integer from {least} to {most}, got {value!r}")
     return int(value)
+
+
+def check_bins(n_angles: int, n_rho: int) -> None:
+    """Refuse an accumulator over the limits."""
+    if n_rho > MAX_RHO or n_angles * n_rho > MAX_BINS:
+        raise ValueError(
+            f"an accumulator of {n_angles} angles × {n_rho} distances is over the limit of "
+            f"{MAX_BINS} bins ({MAX_RHO} an angle): use fewer angles or distances"
+        )
 
 
 def _frozen(array: NDArray[Any]) -> NDArray[Any]:
@@ -82,16 +89,14 @@ class Grid:
                 raise ValueError("give either rho_step or n_rho, not both")
             n_rho = _check_count("n_rho", n_rho, 2, MAX_RHO)
             rho_step = math.floor(math.hypot(height, width) + 1) / (n_rho - 1)
-        elif isinstance(rho_step, Real) and 1 / MAX_RHO <= rho_step < math.inf:
-            reach = math.hypot(height // 2, width // 2) / rho_step
+        elif isinstance(rho_step, Real) and 1 / MAX_RHO <= rho_step <= MAX_RHO:
+            reach = math.hypot(height // 2, width // 2) / float(rho_step)
             n_rho = 2 * math.floor(reach + 0.5 + 2 * (height + width) / 2**SHIFT) + 1
         else:
-            raise ValueError(f"rho_step must be a positive number of pixels, got {rho_step!r}")
-        if n_rho > MAX_RHO or n_angles * n_rho > MAX_BINS:
             raise ValueError(
-                f"an accumulator of {n_angles} × {n_rho} bins is over the limit of "
-                f"{MAX_BINS} bins ({MAX_RHO} an angle): use fewer angles or a larger rho_step"
+                f"rho_step must be a positive number of pixels, up to {MAX_RHO}, got {rho_step!r}"
             )
+        check_bins(n_angles, n_rho)
         vars(self).update(
             shape=(height, width), n_angles=n_angles, rho_step=float(rho_step), n_rho=n_rho
         )
@@ -118,13 +123,13 @@ class Grid:
     @cached_property
     def lengths(self) -> NDArray[np.int64]:
         """(Θ, R) how many pixels vote for each bin (Eq. 5 of the fibre paper)."""
-        counts = np.zeros((self.n_angles, self.n_rho), np.int64)
-        parallel(
-            lambda start, stop: _count_pixels(self._rule, *self.shape, SHIFT, counts, start, stop),
-            self.n_angles,
-            grain=1 + 200_000 // math.prod(self.shape),
-        )
-        return _frozen(counts)
+        ones = np.ones(self.shape, self._exact_type(1))
+        return _frozen(vote(ones, self._rule, self.n_rho).astype(np.int64))
+
+    def _exact_type(self, largest: int) -> type[np.floating[Any]]:
+        """Return the faster float type in which whole numbers up to `largest` sum exactly."""
+        longest = min(math.prod(self.shape), (self.rho_step + 1) * sum(self.shape))
+        return np.float32 if largest * longest <= 2**24 else np.float64
 
     @cached_property
     def _rule(self) -> NDArray[np.int64]:
@@ -145,18 +150,19 @@ class Grid:
         return _frozen(np.stack([cos, sin, offset]))
 
 
-@kernel
-def _count_pixels(
-    rule: NDArray[np.int64],
-    height: int,
-    width: int,
-    shift: int,
-    counts: NDArray[np.int64],
-    start: int,
-    stop: int,
-) -> None:
-    for k in range(start, stop):
-        cos, sin, offset = rule[0, k], rule[1, k], rule[2, k]
-        for y in range(height):
-            for x in range(width):
-                counts[k, (x * cos + y * sin + offset) >> shift] += 1
+def check_grid(grid: Grid) -> None:
+    """Refuse what is not a grid."""
+    if not isinstance(grid, Grid):
+        raise ValueError(f"grid must be a houghkit.Grid, got {type(grid).__name__}")
+
+
+def check_votes(votes: ArrayLike, shape: tuple[int, ...], name: str = "votes") -> NDArray[Any]:
+    """Return `votes` as an array, after checking that it holds finite numbers in `shape`."""
+    array = np.asarray(votes)
+    if array.dtype.kind not in "buif":
+        raise ValueError(f"{name} must be an array of real numbers, got dtype {array.dtype}")
+    if array.shape != shape:
+        raise ValueError(f"{name} has the shape {array.shape}, but its axes call for {shape}")
+    if array.dtype.kind == "f" and not np.isfinite(array).all():
+        raise ValueError(f"{name} holds NaN or infinity")
+    return array
