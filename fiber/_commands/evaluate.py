@@ -20,9 +20,10 @@ _METHOD_HELP = (
 
 def evaluate(
     folder: Annotated[Path, Argument(help="Pictures with a labels.csv of file and angle.")],
-    method: Annotated[list[str] | None, Option(help=_METHOD_HELP)] = None,
+    method: Annotated[list[str] | None, Option(metavar="NAME", help=_METHOD_HELP)] = None,
     weights: Annotated[
-        list[Path] | None, Option(help="A network from `fiber train`; may be repeated.")
+        list[Path] | None,
+        Option(metavar="FILE", help="A network from `fiber train`; may be repeated."),
     ] = None,
     split: Annotated[str, Option(help="train, val, test or all, if the set has splits.")] = "test",
     format: FormatOption = Format.table,

@@ -20,7 +20,7 @@ _KIND_HELP = (
 
 def synth(
     folder: Annotated[Path, Argument(help="A new or empty folder.")],
-    kind: Annotated[list[str] | None, Option(help=_KIND_HELP)] = None,
+    kind: Annotated[list[str] | None, Option(metavar="NAME", help=_KIND_HELP)] = None,
     count: Annotated[int | None, Option(help="Pictures of each kind. [default: 180]")] = None,
     size: Annotated[str, Option(metavar="N|WxH", help="Pixels.")] = "200",
     seed: Annotated[int, Option(help="Another seed gives other scenes.")] = 0,

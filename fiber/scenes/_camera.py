@@ -34,7 +34,7 @@ class Light:
     def draw(cls, rng: Generator, canvas: Canvas, angle: float) -> "Light":
         """Draw a light for fibres at `angle`."""
         level = log_uniform(rng, 30, 180)
-        slope = canvas.along(rng.uniform(0, 360)) * (rng.uniform(0, 1.0) / canvas.side)
+        slope = canvas.along(rng.uniform(0, 360)) * (rng.uniform(0, 1.0) / max(canvas.shape))
         falloff = (canvas.radius(canvas.point(rng, 0.6)) / canvas.diagonal) ** 2
         patches = canvas.noise(rng, rng.uniform(0.1, 0.3) * canvas.side)
         shading = np.exp(slope - rng.uniform(0, 1.6) * falloff + rng.uniform(0, 0.15) * patches)

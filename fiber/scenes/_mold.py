@@ -36,6 +36,7 @@ def mold(
 
 def ply_depth(rng: Generator, canvas: Canvas, share: float) -> Layer:
     """Return about how many pixels each pixel lies inside a ply that covers `share` of them."""
+    depth: Layer
     if rng.random() < ISLAND_SHARE:
         x, y = canvas.point(rng, 0.6)
         bearing = np.arctan2(canvas.y - y, canvas.x - x) / (2 * np.pi) + 0.5

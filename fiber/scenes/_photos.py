@@ -23,9 +23,10 @@ from ._canvas import Canvas, Layer, Streams
 from ._dataset import find_labels, read_dataset
 from ._scene import Scene
 
-# A photograph is rescaled so that its shorter side spans this many diagonals of a scene. One
-# is needed to turn it; beyond four a scene would show too few tows to share the whole's angle.
-DIAGONALS = (1.0, 4.0)
+# A photograph is shrunk until its shorter side spans this many diagonals of a scene. Beyond
+# that, a scene would show too few tows to share the angle of the whole.
+MAX_DIAGONALS = 4.0
+# A scene can be turned freely in a photograph of one diagonal. A smaller one is enlarged.
 MAX_ENLARGEMENT = 4.0
 # Pixels that cubic interpolation reads around a crop.
 MARGIN = 3
@@ -72,7 +73,7 @@ class Photographs:
     def crop(self, rng: Generator, source: Source, angle: float) -> Layer:
         """Return a random piece of mean 1, perhaps mirrored, whose fibres run at `angle`."""
         photo = self._load(source.file, source.start, source.stop)
-        step = 1 / rng.uniform(*ZOOMS)
+        step = min(1.0, self._room(photo)) / rng.uniform(*ZOOMS)
         reach = step * self.canvas.diagonal / 2 + MARGIN
         row, column = (rng.uniform(reach, side - 1 - reach) for side in photo.shape)
         along = self.canvas.along(angle) * (step * (-1) ** int(rng.integers(2)))
@@ -87,26 +88,32 @@ class Photographs:
         return np.asarray(piece / piece.mean(), np.float32)
 
     def _read(self, file: Path, start: float, stop: float) -> Layer:
-        """Return a source in grey, from 0 to 1, at a scale that suits the scenes."""
+        """Return a source in grey, from 0 to 1, shrunk if it is far larger than a scene."""
         grey = to_grey(check_picture(houghkit.read_image(file)))
         if not np.isfinite(grey).all():
             raise ValueError(f"{file} holds NaN or infinity")
         span = np.s_[round(start * max(grey.shape)) : round(stop * max(grey.shape))]
         grey = grey[span] if grey.shape[0] > grey.shape[1] else grey[:, span]
-        least, most = (count * (self.canvas.diagonal + 2 * MARGIN + 2) for count in DIAGONALS)
-        short = min(grey.shape)
-        if short * MAX_ENLARGEMENT < least:
+        room = self._room(grey)
+        if room * MAX_ENLARGEMENT < 1:
+            least = math.ceil(self.canvas.diagonal / MAX_ENLARGEMENT) + 2 * MARGIN + 1
             part = "" if stop - start == 1 else " in each part, one for each split"
             raise ValueError(
-                f"{file} is too small for scenes of this size: it needs "
-                f"{math.ceil(least / MAX_ENLARGEMENT)} pixels a side{part}"
+                f"{file} is too small for scenes of this size: it needs {least} pixels a side{part}"
             )
-        scale = min(max(short, least), most) / short
-        how = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
-        # Given as factors, the scale is the same both ways, which keeps the angle.
-        scaled = np.asarray(cv2.resize(grey, None, fx=scale, fy=scale, interpolation=how))
-        black = min(float(grey.min()), 0.0)
-        return np.asarray((scaled - black) / (float(grey.max()) - black or 1.0), np.float32)
+        # With its minimum taken off, a blank picture gains no ripples from the resampling.
+        low, high = float(grey.min()), float(grey.max())
+        black = min(low, 0.0)
+        grey = grey - low
+        if room > MAX_DIAGONALS:
+            # Given as a factor, the scale is the same both ways, which keeps the angle.
+            scale = MAX_DIAGONALS / room
+            grey = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        return np.asarray((grey + (low - black)) / (high - black or 1.0), np.float32)
+
+    def _room(self, photo: Layer) -> float:
+        """Return how many diagonals of a scene fit across a photograph."""
+        return float(min(photo.shape) - 1 - 2 * MARGIN) / self.canvas.diagonal
 
     def _measured(self, source: Source) -> Source:
         if not math.isnan(source.angle):

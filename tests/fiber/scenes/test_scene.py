@@ -77,9 +77,11 @@ def test_the_ply_covers_20_to_40_percent_and_mould_has_no_angle(kind, seed):
 
 @pytest.mark.parametrize(("options", "ratio"), [({}, 1), ({"mold_brightness": 0.5}, 0.5)])
 def test_mould_is_matched_in_brightness(options, ratio):
-    for seed in range(10):
-        picture, mask = fiber.make_scene("background", 70, seed=seed, **options)
-        assert picture[~mask].mean() / picture[mask].mean() == pytest.approx(ratio, rel=0.1)
+    made = [fiber.make_scene("background", 70, seed=seed, **options) for seed in range(12)]
+    unsaturated = [(picture, mask) for picture, mask in made if picture.max() < 255]
+    assert len(unsaturated) >= 5
+    for picture, mask in unsaturated:
+        assert picture[~mask].mean() / picture[mask].mean() == pytest.approx(ratio, rel=0.02)
 
 
 def test_lines_spoil_the_same_ply_and_lasers_are_red_or_green():
