@@ -137,9 +137,7 @@ class _Parser:
         digits = re.sub(r"[^0-9.]", "", typed[0])
         # Pasting 0₂ or 45₂ as plain text gives 02 and 452.
         if float(digits) > MAX_ANGLE or re.match("0[0-9]", digits):
-            raise self.error(
-                f"{digits} is not a ply angle; a count needs an underscore, as in 45_2"
-            )
+            raise self.error(f"{digits} is no ply angle; a count needs an underscore, as in 45_2")
         plies: list[Target] = [float(angles.wrap(s * float(digits))) for s in _SIGNS[sign[0]]]
         return _Stack(plies, barred=_BAR in typed[0])
 

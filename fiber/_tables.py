@@ -19,7 +19,9 @@ FULL_TURN = 360.0
 # Other headings under which people keep the same column.
 SYNONYMS = {
     "file": ("filename", "file name", "path", "picture", "image", "photo"),
-    "target": ("target angle", "planned angle"),
+    "target": ("target angle", "planned angle", "target1", "target 1"),
+    "target2": ("target 2", "second target"),
+    "ply": ("ply no", "ply no.", "ply number"),
     "angle": ("fibre angle", "fiber angle"),
     "tolerance": ("tol", "angle tolerance"),
     "roi": ("region",),
@@ -27,6 +29,8 @@ SYNONYMS = {
 }
 # How alike (by difflib) an unknown heading may be to an optional one before it counts as a typo.
 TYPO_SIMILARITY = 0.8
+# The columns that would change a verdict if they were passed over.
+DECISIVE = ("tolerance", "roi", "mask")
 
 _DEGREES = r"(?:°|\bdeg(?:rees?)?\b|(?<=\d)deg(?:rees?)?\b)"
 _UNIT = re.compile(rf"[\s()\[\]±+/-]*(?:(?:in )?(?:{_DEGREES}|px|pixels?))?[\s()\[\]]*")
@@ -50,6 +54,11 @@ def parse_degrees(text: str) -> float:
     if abs(degrees) > FULL_TURN:
         raise ValueError(f"{text!r} is more than a full turn of {FULL_TURN:g}°")
     return degrees
+
+
+def parse_tolerance(text: str) -> float:
+    """Read an angle that may have ``±`` or ``+/-`` before it."""
+    return parse_degrees(re.sub(r"^ *'?(±|\+/?-)", "", text))
 
 
 @dataclass(frozen=True)
@@ -196,8 +205,7 @@ def _place_columns(
             raise header.error(f"{len(places)} columns could be {name!r}; keep one")
         if places:
             columns[name] = places[0]
-    # To pass over a misspelt tolerance would judge every ply by the default.
-    absent = [name for name in optional if name not in columns]
+    absent = [name for name in optional if name in DECISIVE and name not in columns]
     for place, heading in enumerate(headings):
         first_word = re.split(r"\W", _words(heading))[0]
         alike = difflib.get_close_matches(first_word, absent, 1, TYPO_SIMILARITY)

@@ -3,9 +3,12 @@
 from houghkit._cli.app import make_app, run
 
 from .evaluate import evaluate
+from .inspect import inspect
+from .map import map
 from .synth import synth
+from .train import train
 
-COMMANDS = (synth, evaluate)
+COMMANDS = (inspect, map, synth, train, evaluate)
 
 app = make_app("fiber", "Tell which way the fibres run, and check plies against a plan.", *COMMANDS)
 

@@ -1,0 +1,60 @@
+"""What `inspect` and `map` share: the options that place the camera and limit the area."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+Roi = Annotated[
+    str | None, typer.Option(metavar="X,Y,W,H", help="Measure only this rectangle, in pixels.")
+]
+Mask = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A picture that is white where pixels count.")
+]
+Zero = Annotated[
+    str, typer.Option(metavar="DEG", help="Where the part's 0° points, counter-clockwise from +x.")
+]
+Clockwise = Annotated[bool, typer.Option("--clockwise", help="The part's angles count clockwise.")]
+Frame = Annotated[
+    str | None,
+    typer.Option(
+        metavar="X1,Y1,...,X4,Y4",
+        help="Pixel corners of a rectangle on the table: origin, along 0°, opposite, along 90°.",
+    ),
+]
+FrameSize = Annotated[
+    str | None, typer.Option(metavar="WxH", help="That rectangle's sides along 0° and 90°.")
+]
+
+
+def view_keywords(
+    roi: str | None, zero: str, clockwise: bool, frame: str | None, frame_size: str | None
+) -> dict[str, Any]:
+    """The library's keywords for what was typed."""
+    from .._plan import parse_roi
+    from .._tables import parse_degrees, plain
+
+    def words(text: str | None, separators: str) -> list[str] | None:
+        return None if text is None else re.findall(f"[^ {separators}]+", plain(text))
+
+    return {
+        "roi": None if roi is None else parse_roi(roi),
+        "zero": parse_degrees(zero),
+        "clockwise": clockwise,
+        "frame": words(frame, ",;()"),
+        "frame_size": words(frame_size, "x×*,"),
+    }
+
+
+def check_output(path: Path, inputs: Iterable[Path | None]) -> None:
+    """Refuse, before any work is done, an output that cannot be written or is also an input."""
+    if path.exists() and any(p and p.exists() and p.samefile(path) for p in inputs):
+        raise ValueError(f"{path} is an input, and would be overwritten")
+    if path.is_dir():
+        raise ValueError(f"cannot write {path}: it is a folder")
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise ValueError(f"cannot write {path}: {folder} is not a writable folder")

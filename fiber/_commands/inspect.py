@@ -1,0 +1,158 @@
+"""`fiber inspect`."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from houghkit._cli.app import EXIT_FAILED, EXIT_OTHER, FormatOption, say, usage_errors
+from houghkit._cli.output import Column, Format, write_rows
+from houghkit._cli.progress import track
+
+from .._row import Row, overall
+from . import _options as options
+
+if TYPE_CHECKING:
+    from .._plan import Ply
+
+EXIT_STATUS = {"ok": 0, "pass": 0, "fail": EXIT_FAILED, "uncertain": EXIT_OTHER}
+MAX_FILE_COLUMN = 60
+
+
+def inspect(
+    paths: Annotated[
+        list[Path] | None, typer.Argument(metavar="PATHS...", help="Pictures and folders.")
+    ] = None,
+    target: Annotated[
+        list[str] | None,
+        typer.Option(metavar="DEG", help="The planned angle of every ply; 0/90 for cloth."),
+    ] = None,
+    layup: Annotated[
+        str | None,
+        typer.Option(metavar="CODE", help="A laminate code; pictures meet plies in natural order."),
+    ] = None,
+    plan: Annotated[
+        Path | None,
+        typer.Option(metavar="CSV", help="A table: file, target; optionally tolerance, roi, mask."),
+    ] = None,
+    tolerance: Annotated[
+        str, typer.Option(metavar="DEG", help="The allowed deviation to either side.")
+    ] = "3",
+    families: Annotated[
+        int, typer.Option(metavar="N", help="Directions a picture; cloth has 2.")
+    ] = 1,
+    method: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="robust_hough (default), canny_hough, hough, normalized_hough, structure_tensor,"
+            " fft, or a network: attnorm_dhn, att_dhn, norm_dhn, dhn.",
+        ),
+    ] = None,
+    weights: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A network from `fiber train`.")
+    ] = None,
+    roi: options.Roi = None,
+    mask: options.Mask = None,
+    zero: options.Zero = "0",
+    clockwise: options.Clockwise = False,
+    frame: options.Frame = None,
+    frame_size: options.FrameSize = None,
+    encoding: Annotated[str, typer.Option(metavar="NAME", help="Of the plan.")] = "utf-8-sig",
+    format: FormatOption = Format.table,
+    report: Annotated[
+        Path | None, typer.Option(metavar="HTML", help="Also write a page to print and sign.")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Print file, ply and target; measure nothing.")
+    ] = False,
+) -> None:
+    """Measure the fibre angle in pictures, and judge each ply against its plan.
+
+    Exit status: 0 all ok or pass, 1 any fail, 2 wrong usage, 3 anything else.
+
+    \b
+    Example:
+      fiber inspect plies/ --layup "[0/+-45/90]s" --report report.html
+    """
+    import fiber
+
+    from .._tables import parse_tolerance
+
+    with usage_errors():
+        if not paths and plan is None:
+            raise ValueError("name the pictures or folders to inspect, or a --plan")
+        inspection = fiber.inspect(
+            paths or (),
+            target=_join_targets(target, families),
+            layup=layup,
+            plan=plan,
+            tolerance=parse_tolerance(tolerance),
+            families=families,
+            method=method,
+            weights=weights,
+            mask=mask,
+            encoding=encoding,
+            **options.view_keywords(roi, zero, clockwise, frame, frame_size),
+        )
+        if report and not dry_run:
+            options.check_output(report, [plan, mask, weights, *(p.file for p in inspection.plies)])
+    columns = _columns(inspection.plies)
+    if dry_run:
+        raise typer.Exit(_list_plies(inspection.plies, columns, format))
+
+    statuses: set[str] = set()
+    kept: list[Row] = []
+
+    def counted(rows: Iterable[Row]) -> Iterator[Row]:
+        for row in rows:
+            statuses.add(row.status)
+            if report:
+                kept.append(row)
+            yield row
+
+    total = sum(max(families, len(ply.targets)) for ply in inspection.plies)
+    with closing(inspection):
+        write_rows(counted(track(inspection, total, "Inspecting")), columns, format)
+    if report:
+        fiber.write_report(kept, report)
+    raise typer.Exit(EXIT_STATUS[overall(statuses)])
+
+
+def _join_targets(targets: list[str] | None, families: int) -> str | None:
+    """Options list their numbers with commas, so for cloth 0,90 is two angles."""
+    if not targets:
+        return None
+    text = "/".join(targets)
+    return text.replace(",", "/") if families > 1 and "/" not in text else text
+
+
+def _columns(plies: Sequence["Ply"]) -> list[Column]:
+    width = min(max(len(str(ply.file)) for ply in plies), MAX_FILE_COLUMN)
+    return [
+        Column("file", width=width),
+        Column("ply", 0, len(str(len(plies)))),
+        Column("family", 0),
+        Column("angle", 2, 6),
+        Column("uncertainty", 2),
+        Column("confidence", 2),
+        Column("target", 1),
+        Column("deviation", 2),
+        Column("status", width=len("uncertain")),
+        Column("message"),
+    ]
+
+
+def _list_plies(plies: Sequence["Ply"], columns: Sequence[Column], format: Format) -> int:
+    rows = (
+        {"file": ply.file, "ply": ply.number, "target": target}
+        for ply in plies
+        for target in ply.targets or [None]
+    )
+    write_rows(rows, [c for c in columns if c.name in ("file", "ply", "target")], format)
+    problems = [ply for ply in plies if ply.problem or not ply.file.exists()]
+    for ply in problems:
+        say(f"{ply.file}: {ply.problem or 'no such file'}")
+    return EXIT_OTHER if problems else 0

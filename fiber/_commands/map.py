@@ -1,0 +1,71 @@
+"""`fiber map`."""
+
+from dataclasses import asdict
+from math import isnan
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from houghkit._cli.app import EXIT_OTHER, FormatOption, say, usage_errors
+from houghkit._cli.output import Column, Format, write_rows
+
+from . import _options as options
+
+SUMMARY = [
+    *(Column(name, 2, 6) for name in ("mean", "spread", "largest")),
+    *(Column(name, 0, 5) for name in ("x", "y")),
+    Column("amplitude", 2),
+    Column("wavelength", 0),
+]
+
+
+def map(
+    picture: Annotated[Path, typer.Argument(help="A photograph of one ply.")],
+    csv: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write x, y, angle, confidence a window.")
+    ] = None,
+    figure: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the map: .png, .pdf or .svg.")
+    ] = None,
+    window: Annotated[
+        int | None, typer.Option(metavar="PX", min=16, help="A window's side; usually 96.")
+    ] = None,
+    step: Annotated[
+        int | None, typer.Option(metavar="PX", min=1, help="Between windows; usually 32.")
+    ] = None,
+    roi: options.Roi = None,
+    mask: options.Mask = None,
+    zero: options.Zero = "0",
+    clockwise: options.Clockwise = False,
+    frame: options.Frame = None,
+    frame_size: options.FrameSize = None,
+    format: FormatOption = Format.table,
+) -> None:
+    """Map the local fibre angle across a ply, and print its waviness.
+
+    \b
+    Example:
+      fiber map ply3.jpg --csv grid.csv --figure map.png
+    """
+    import fiber
+    from houghkit import read_image, read_mask
+
+    with usage_errors():
+        keywords = options.view_keywords(roi, zero, clockwise, frame, frame_size)
+        for output in filter(None, [csv, figure]):
+            options.check_output(output, [picture, mask])
+        counts = read_mask(mask) if mask else None
+    image = read_image(picture)
+    with usage_errors():
+        result = fiber.angle_map(image, window=window, step=step, mask=counts, **keywords)
+    write_rows([asdict(result.waviness)], SUMMARY, format)
+    if csv:
+        result.to_csv(csv)
+    if figure:
+        from .._plots import save_map
+
+        save_map(result, image, figure)
+    if isnan(result.waviness.spread):
+        say(f"{picture}: no fibres found")
+        raise typer.Exit(EXIT_OTHER)

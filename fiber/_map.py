@@ -1,0 +1,173 @@
+"""The local angle across a ply, and how wavy it is."""
+
+import math
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from numbers import Integral
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+import baselines
+from baselines._estimate import standard_grey
+from houghkit import angles
+from houghkit._cli.output import Column, write_rows
+from houghkit._files import written_whole
+
+from ._levels import SIDE, SMALL_SIDE, Level, fiber_level
+from ._patches import MIN_SIDE, MIN_WINDOWS
+from ._spectra import NEAR
+from ._view import Points, check_camera, check_roi, make_view
+from ._waviness import Waviness, measure_waviness
+from ._windows import Doubles, Windows, groups, measure_windows
+
+# Wide enough for a fifth of a degree, and narrow enough to follow a wave of 300 pixels.
+DEFAULT_WINDOW = 96
+CLEAR_STRENGTH = 5.0
+MAX_SIDE = 128  # A larger window is measured on a coarser level.
+MAX_WINDOWS = 250_000
+LARGE_PICTURE = 2_000_000  # Above it windows overlap by a half, not by two thirds.
+MAX_STRAY_GROUPS = 64
+COLUMNS = (Column("x", 1, 7), Column("y", 1, 7), Column("angle", 2, 6), Column("confidence", 2))
+
+
+@dataclass(frozen=True, eq=False)
+class AngleMap:
+    """Local angles in a grid of windows. Each array has the grid's shape.
+
+    Attributes
+    ----------
+    x, y : array
+        The windows' centres in the picture's pixels, y down.
+    angle : array
+        The part's fibre angle in degrees, in [0, 180); NaN off the ply.
+    confidence : array
+        From 0 to 1; 0 off the ply.
+    window, step : int
+        The windows' side and spacing in pixels.
+    waviness : Waviness
+    strokes : (rows, columns, 2, 2) array
+        The ends, as x and y, of a short line along the fibres in each window.
+    """
+
+    x: Doubles = field(repr=False)
+    y: Doubles = field(repr=False)
+    angle: Doubles = field(repr=False)
+    confidence: Doubles = field(repr=False)
+    window: int
+    step: int
+    waviness: Waviness
+    strokes: Points = field(repr=False)
+
+    def rows(self) -> Iterator[dict[str, float]]:
+        """Yield ``x``, ``y``, ``angle`` and ``confidence`` of each window, row by row."""
+        names = [column.name for column in COLUMNS]
+        for values in zip(*(getattr(self, name).ravel().tolist() for name in names), strict=True):
+            yield dict(zip(names, values, strict=True))
+
+    def to_csv(self, path: str | os.PathLike[str]) -> None:
+        """Write `rows` as CSV. The angle is empty off the ply."""
+        with written_whole(path) as draft, draft.open("w", encoding="utf-8") as file:
+            write_rows(self.rows(), COLUMNS, "csv", file)
+
+
+def angle_map(
+    image: ArrayLike,
+    *,
+    window: int | None = None,
+    step: int | None = None,
+    roi: ArrayLike | None = None,
+    mask: ArrayLike | None = None,
+    zero: float = 0.0,
+    clockwise: bool = False,
+    frame: ArrayLike | None = None,
+    frame_size: ArrayLike | None = None,
+) -> AngleMap:
+    """Measure the fibre angle in windows across a ply, and its waviness.
+
+    Parameters
+    ----------
+    image : (H, W) or (H, W, 3 or 4) array
+    window : int, optional
+        A window's side in pixels, at least 16. By default 96; less in a small picture, and more
+        for very coarse fibres. Waves shorter than three windows come back flattened.
+    step : int, optional
+        Pixels between windows; by default a third of `window`, or a half above 2 megapixels.
+    roi, mask, zero, clockwise, frame, frame_size
+        As in `inspect`.
+
+    Returns
+    -------
+    AngleMap
+
+    Examples
+    --------
+    >>> import fiber
+    >>> picture, _ = fiber.make_scene("wavy", 20, size=640, amplitude=4, wavelength=400)
+    >>> round(angle_map(picture).waviness.wavelength, -2)
+    400.0
+    """
+    for name, value, least in ("window", window, MIN_SIDE), ("step", step, 1):
+        if value is not None and not (isinstance(value, Integral) and least <= value < 2**31):
+            raise ValueError(f"{name} must be a whole number of pixels from {least}, got {value!r}")
+    view = make_view(image, mask, check_roi(roi), check_camera(zero, clockwise, frame, frame_size))
+    height, width = view.picture.shape[:2]
+    if min(height, width) < (window or MIN_SIDE):
+        raise ValueError(
+            f"a window of {window or MIN_SIDE} does not fit in {width} × {height} pixels"
+        )
+
+    main = baselines.estimate(view.picture, mask=view.mask)
+    grey, counts = standard_grey(view.picture, view.mask)
+    if grey is None or math.isnan(main.angle):
+        level = Level(np.zeros((height, width), np.float32), np.zeros((height, width), bool))
+    else:
+        level = fiber_level(grey, counts, [main], CLEAR_STRENGTH)
+        if window is not None and window < SMALL_SIDE * level.shrink:
+            level = Level(grey, counts)
+    windows = measure_windows(*_grid(level, window, step, main.angle))
+
+    x, y = windows.centers()
+    pitch = windows.step * windows.level.shrink
+    angle = view.rosette.to_part(_without_strays(windows, main.angle))
+    centers = view.locate(x, y)
+    return AngleMap(
+        centers[..., 0],
+        centers[..., 1],
+        angle,
+        np.where(np.isnan(angle), 0, windows.strength / (windows.strength + 1)),
+        windows.side * windows.level.shrink,
+        pitch,
+        measure_waviness(angle, centers, pitch),
+        view.stroke(x, y, angle, 0.8 * pitch),
+    )
+
+
+def _grid(
+    level: Level, window: int | None, step: int | None, direction: float
+) -> tuple[Level, list[float], int, int]:
+    """The arguments of `measure_windows` for a window and a step in the picture's pixels."""
+    if window is None:
+        usual = max(DEFAULT_WINDOW // level.shrink, SIDE)
+        side = min(usual, max(min(level.grey.shape) // 3 // 8 * 8, level.side))
+    else:
+        while window > MAX_SIDE * level.shrink:
+            level = level.halved()
+        side = window // level.shrink
+    is_large = level.grey.size * level.shrink**2 > LARGE_PICTURE
+    stride = side // (2 if is_large else 3) if step is None else max(step // level.shrink, 1)
+    if math.prod((length - side) // stride + 1 for length in level.grey.shape) > MAX_WINDOWS:
+        raise ValueError(f"over the limit of {MAX_WINDOWS} windows: take a larger step")
+    return level, [direction], side, stride
+
+
+def _without_strays(windows: Windows, direction: float) -> Doubles:
+    """The windows' angles, less those that leave the ply's direction for a line or a mark."""
+    is_far = np.abs(angles.difference(windows.angle, direction)) > NEAR
+    ply = windows.firm & ~is_far
+    kept = ~is_far
+    for group in groups(is_far, MIN_WINDOWS - 1, MAX_STRAY_GROUPS):
+        if windows.hold_fibers(group, ply, direction):
+            kept |= group
+    return np.where(kept, windows.angle, np.nan)

@@ -1,0 +1,98 @@
+"""How the pictures of one inspection are measured. Small and picklable, to travel to workers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from numbers import Integral
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+import baselines
+from baselines import Orientation
+from baselines._estimate import MAX_FAMILIES
+from houghkit import read_mask
+from houghkit._cli.inputs import StrPath
+
+from . import networks
+from ._plan import Ply
+from ._view import Camera, View
+
+if TYPE_CHECKING:
+    from .networks import Network
+
+DEFAULT_METHOD = "robust_hough"
+
+Stamp = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`layup` and `plan` only say, for the report, where the targets came from."""
+
+    method: str
+    weights: Path | None
+    families: int
+    camera: Camera
+    layup: str | None = None
+    plan: Path | None = None
+
+    def measure(self, view: View, count: int) -> list[Orientation]:
+        """The `count` strongest families in a view."""
+        if count > 1:
+            return baselines.estimate_families(view.picture, count, mask=view.mask)
+        if self.method in baselines.METHODS:
+            return [baselines.estimate(view.picture, self.method, mask=view.mask)]
+        return [_network(self.method, self.weights).estimate(view.picture, mask=view.mask)]
+
+
+def check_method(
+    method: str | None, weights: StrPath | None, families: int, plies: Sequence[Ply]
+) -> tuple[str, Path | None]:
+    """Return the method's name and weights, having made sure that they can measure `plies`."""
+    if not isinstance(families, Integral) or not 1 <= families <= MAX_FAMILIES:
+        raise ValueError(f"families must be from 1 to {MAX_FAMILIES}, got {families!r}")
+    path = None if weights is None else Path(weights).absolute()
+    known = (*baselines.METHODS, *networks.ANGLE_NAMES)
+    if method not in (None, *known, *networks.NAMES):
+        raise ValueError(f"unknown method {method!r}: choose from {', '.join(known)}")
+    if method in baselines.METHODS and path:
+        raise ValueError(f"{method} has no weights; they are for {', '.join(networks.ANGLE_NAMES)}")
+    if path or method in networks.NAMES:
+        network = _network(method or networks.ANGLE_NAMES[-1], path)
+        if not network.measures:
+            raise ValueError(f"{network.name} gives no angle: choose from {', '.join(known)}")
+        method = network.name
+    method = method or DEFAULT_METHOD
+    if method != DEFAULT_METHOD and (families > 1 or any(len(p.targets) > 1 for p in plies)):
+        raise ValueError(f"{method} measures one direction; cloth needs {DEFAULT_METHOD}")
+    return method, path
+
+
+def stamp(path: Path) -> Stamp:
+    """What changes when a file does."""
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
+
+
+def load_mask(path: Path) -> NDArray[np.bool_]:
+    """Read a mask, once for all the pictures that share it."""
+    return _read_mask(path.absolute(), stamp(path))
+
+
+@lru_cache(maxsize=1)
+def _read_mask(path: Path, _: Stamp) -> NDArray[np.bool_]:
+    return read_mask(path)
+
+
+def _network(name: str, weights: Path | None) -> "Network":
+    if weights is None:
+        return _load_network(name, None, None)
+    return _load_network(networks.ANGLE_NAMES[-1], weights, stamp(weights))
+
+
+@lru_cache(maxsize=2)
+def _load_network(name: str, weights: Path | None, _: Stamp | None) -> "Network":
+    return networks.load_network(name, weights=weights)
