@@ -43,7 +43,7 @@ def kept(build: Builder) -> Builder:
                 return _entries[key][0]
         tables = build(*arguments)
         with _lock:
-            _entries[key] = tables, sum(table.nbytes for table in tables)
+            _entries[key] = tables, sum(getattr(table, "nbytes", 0) for table in tables)
             while len(_entries) > MAX_ENTRIES or kept_bytes() > MAX_BYTES:
                 _entries.popitem(last=False)
         return tables

@@ -1,7 +1,7 @@
 """The CPU back end: lays out the tensors and shares the kernels' work among threads."""
 
 import math
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -9,134 +9,120 @@ import torch
 from torch import Tensor
 
 from .._grid import Grid
-from .._threads import parallel
 from ._cache import kept
-from ._cpu_kernels import LANES, READS, SPARE, Floats, Integers, spread, vote
-from ._tables import TILE_LENGTH, _cuts, spreading_tables, voting_tables
+from ._cpu_kernels import LANES, READS, SPARE, Channels, Floats, spread, vote
+from ._layout import bin_lengths, is_channels_last
+from ._tables import (
+    TILE_LENGTH,
+    SpreadingTables,
+    VotingTables,
+    slabs,
+    spreading_tables,
+    voting_tables,
+)
+from ._team import share
 
-CACHE_LINE = 64
-SLAB_VOTES = 12_000_000
+CACHE_LINE = 64  # bytes
+THREAD_ROWS = 20_000  # rows of a table that take some 80 µs, and so are worth a thread
 
 
 def _empty(size: int, dtype: np.dtype[Any]) -> Floats:
-    """Allocate on a cache line. NumPy asks for huge pages; torch would fault page by page."""
+    """Allocate on a cache line. NumPy asks for huge pages, where torch would fault page by page."""
     raw = np.empty(size + CACHE_LINE // dtype.itemsize, dtype)
     skip = -raw.ctypes.data % CACHE_LINE // dtype.itemsize
     return raw[skip : skip + size]
 
 
-def _flat(tensor: Tensor) -> tuple[Floats, bool]:
-    last = not tensor.is_contiguous() and 0 < tensor.stride(1) < tensor.stride(3)
-    dense = (tensor.permute(0, 2, 3, 1) if last else tensor).contiguous()
-    return dense.numpy(force=True).reshape(-1), last
-
-
-def _lanes(batch: int, channels: int, size: int, last: bool) -> tuple[Integers, int]:
-    lane = np.minimum(np.arange(-(-batch * channels // LANES) * LANES), batch * channels - 1)
-    if last:
-        return (lane // channels * (size * channels) + lane % channels).reshape(-1, LANES), channels
-    return (lane * size).reshape(-1, LANES), 1
-
-
-def _tensor(flat: Floats, shape: tuple[int, ...], last: bool) -> Tensor:
-    b, c, h, w = shape
-    return torch.from_numpy(
-        flat.reshape(b, h, w, c).transpose(0, 3, 1, 2) if last else flat.reshape(shape)
-    )
+def _scratch(dtype: np.dtype[Any], *counts: int) -> tuple[Floats, ...]:
+    """Return arrays of so many vectors each."""
+    whole, ends = _empty(sum(counts) * LANES, dtype), [0, *accumulate(counts)]
+    return tuple(whole[a * LANES : b * LANES] for a, b in pairwise(ends))
 
 
 @kept
-def _weights(grid: Grid, dtype: Any) -> tuple[Floats]:
-    lengths = grid.lengths.ravel()
-    return (((lengths > 0) / np.maximum(lengths, 1)).astype(dtype),)
+def _starts(batch: int, channels: int, size: int, channels_last: bool) -> tuple[Any]:
+    # The last block is filled up with the last channel, whose result is then written repeatedly.
+    count = batch * channels
+    lanes = np.minimum(np.arange(count + -count % LANES), count - 1).reshape(-1, LANES)
+    if channels_last:
+        return (lanes // channels * (size * channels) + lanes % channels,)
+    return (lanes * size,)
 
 
-def _slabs(grid: Grid) -> Any:
-    return pairwise(
-        _cuts(
-            grid.shape[0], max(int(SLAB_VOTES * grid.rho_step / grid.n_angles / grid.shape[1]), 1)
-        ).tolist()
-    )
+def _channels(values: Floats, shape: tuple[int, ...], channels_last: bool) -> Channels:
+    batch, channels, height, width = shape
+    (starts,) = _starts(batch, channels, height * width, channels_last)
+    return Channels(values, starts, channels if channels_last else 1)
+
+
+def _read(tensor: Tensor) -> Channels:
+    last = is_channels_last(tensor)
+    dense = (tensor.permute(0, 2, 3, 1) if last else tensor).contiguous()
+    return _channels(dense.numpy(force=True).reshape(-1), tensor.shape, last)
+
+
+def _tensor(values: Floats, shape: tuple[int, ...], channels_last: bool) -> Tensor:
+    # NumPy arranges the axes: autograd would forbid changing one of torch's views in place.
+    batch, channels, height, width = shape
+    if channels_last:
+        return torch.from_numpy(
+            values.reshape(batch, height, width, channels).transpose(0, 3, 1, 2)
+        )
+    return torch.from_numpy(values.reshape(shape))
+
+
+@kept
+def _lengths(grid: Grid, normalize: bool, dtype: np.dtype[Any]) -> tuple[Floats]:
+    return (bin_lengths(grid, dtype) if normalize else np.empty(0, dtype),)
+
+
+def _vote(
+    maps: Channels, votes: Channels, lengths: Floats, tables: VotingTables, n_pixels: int
+) -> None:
+    def work(start: int, stop: int) -> None:
+        sizes = n_pixels, READS * TILE_LENGTH + 1, tables.widest * tables.n_rho
+        vote(maps, votes, lengths, tables, _scratch(lengths.dtype, *sizes), start, stop)
+
+    n_fans = len(tables.fans) - 1
+    share(work, len(maps.starts) * n_fans, 1 + THREAD_ROWS * n_fans // len(tables.reads))
+
+
+def _spread(
+    votes: Channels, maps: Channels, lengths: Floats, tables: SpreadingTables, n_pixels: int
+) -> None:
+    def work(start: int, stop: int) -> None:
+        sizes = SPARE + n_pixels, 1 + 2 * tables.widest * tables.n_rho
+        spread(votes, maps, lengths, tables, _scratch(lengths.dtype, *sizes), start, stop)
+
+    n_strips = len(tables.strips) - 1
+    share(work, len(maps.starts) * n_strips, 1 + THREAD_ROWS * n_strips // len(tables.steps))
 
 
 def hough(x: Tensor, grid: Grid, normalize: bool, channels_last: bool) -> Tensor:
-    batch, channels, height, width = x.shape
-    maps, last = _flat(x)
-    dtype = maps.dtype
-    n_bins = grid.n_angles * grid.n_rho
-    map_lanes, map_stride = _lanes(batch, channels, height * width, last)
-    vote_lanes, vote_stride = _lanes(batch, channels, n_bins, channels_last)
-    weights = _weights(grid, dtype)[0] if normalize else np.empty(0, dtype)
-    total = None
-    for top, bottom in _slabs(grid):
-        votes = _empty(batch * channels * n_bins, dtype)
-        t = voting_tables(grid, top, bottom)
-        n_pixels = (bottom - top) * width
-
-        def work(start, stop):
-            vote(
-                maps[top * width * map_stride :],
-                map_lanes,
-                map_stride,
-                votes,
-                vote_lanes,
-                vote_stride,
-                n_pixels,
-                grid.n_rho,
-                weights,
-                t.fans,
-                t.tiles,
-                t.spans,
-                t.reads.reshape(-1),
-                t.starts,
-                _empty(n_pixels * LANES, dtype),
-                _empty((READS * TILE_LENGTH + 1) * LANES, dtype),
-                _empty(64 * grid.n_rho * LANES, dtype),
-                start,
-                stop,
-            )
-
-        parallel(work, len(map_lanes) * (len(t.fans) - 1))
-        total = votes if total is None else np.add(total, votes, out=total)
-    return _tensor(total, (batch, channels, grid.n_angles, grid.n_rho), channels_last)
+    """Return the transform of a float32 or float64 tensor that is not empty."""
+    maps = _read(x)
+    dtype = maps.values.dtype
+    shape = (*x.shape[:2], grid.n_angles, grid.n_rho)
+    (lengths,) = _lengths(grid, normalize, dtype)
+    total = _empty(math.prod(shape), dtype)
+    for top, bottom in slabs(grid):
+        values = _empty(len(total), dtype) if top else total
+        votes = _channels(values, shape, channels_last)
+        _vote(maps, votes, lengths, voting_tables(grid, top, bottom), (bottom - top) * x.shape[3])
+        if top:
+            torch.from_numpy(total).add_(torch.from_numpy(values))
+    return _tensor(total, shape, channels_last)
 
 
 def backproject(y: Tensor, grid: Grid, normalize: bool, channels_last: bool) -> Tensor:
-    batch, channels = y.shape[:2]
-    height, width = grid.shape
-    votes, last = _flat(y)
-    dtype = votes.dtype
-    n_bins = grid.n_angles * grid.n_rho
-    map_lanes, map_stride = _lanes(batch, channels, height * width, channels_last)
-    vote_lanes, vote_stride = _lanes(batch, channels, n_bins, last)
-    weights = _weights(grid, dtype)[0] if normalize else np.empty(0, dtype)
-    maps = _empty(batch * channels * height * width, dtype)
-    for top, bottom in _slabs(grid):
-        t = spreading_tables(grid, top, bottom)
-        n_pixels = (bottom - top) * width
-
-        def work(start, stop):
-            spread(
-                maps[top * width * map_stride :],
-                map_lanes,
-                map_stride,
-                votes,
-                vote_lanes,
-                vote_stride,
-                n_pixels,
-                grid.n_rho,
-                weights,
-                t.fans,
-                t.rising,
-                t.strips,
-                t.segments,
-                t.starts,
-                t.steps.reshape(-1),
-                _empty((n_pixels + SPARE * len(t.strips)) * LANES, dtype),
-                _empty((128 * grid.n_rho + 1) * LANES, dtype),
-                start,
-                stop,
-            )
-
-        parallel(work, len(map_lanes) * (len(t.strips) - 1))
-    return _tensor(maps, (batch, channels, height, width), channels_last)
+    """Return the adjoint of `hough`."""
+    votes = _read(y)
+    dtype = votes.values.dtype
+    shape = (*y.shape[:2], *grid.shape)
+    (lengths,) = _lengths(grid, normalize, dtype)
+    maps = _channels(_empty(math.prod(shape), dtype), shape, channels_last)
+    for top, bottom in slabs(grid):
+        _spread(
+            votes, maps, lengths, spreading_tables(grid, top, bottom), (bottom - top) * shape[3]
+        )
+    return _tensor(maps.values, shape, channels_last)

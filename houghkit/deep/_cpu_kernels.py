@@ -9,7 +9,7 @@ The vector operations stay in this file because numba's cache watches only a ker
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
@@ -20,13 +20,28 @@ from numpy.typing import NDArray
 
 from .._jit import kernel
 
+if TYPE_CHECKING:
+    from ._tables import SpreadingTables, VotingTables
+
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.int64]
 
 LANES = 16  # of float32, one cache line
 QUAD = 4  # channels are packed four at a time, which suits every processor and most layers
 READS = 4  # vectors gathered for each one written
+AHEAD = 32  # items prefetched, enough to hide the way to main memory
 SPARE = 8  # pixels that take unfinished sums, in turn so that no store waits for the last
+
+# Only kernels call a helper, so it compiles sooner without entry points for Python and C.
+helper = kernel(cache=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+
+class Channels(NamedTuple):
+    """A tensor's values: item i of a channel is ``values[starts[block, lane] + i * stride]``."""
+
+    values: Floats
+    starts: Integers
+    stride: int
 
 
 class Vector(types.Type):
@@ -79,6 +94,21 @@ def _store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     return types.none(array, index, vector), generate
 
 
+@intrinsic
+def _prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Ask for ``array[index]`` to be cached. Any index is harmless."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        element = builder.gep(data, [context.cast(builder, arguments[1], index, types.intp)])
+        flags = [ir.IntType(32)(flag) for flag in (0, 3, 1)]  # to read, into level 1, as data
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *(flag.type for flag in flags)])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [builder.bitcast(element, cgutils.voidptr_t), *flags])
+
+    return types.none(array, index), generate
+
+
 def _shuffle(builder: Any, first: Any, second: Any, picks: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.VectorType(ir.IntType(32), len(picks))(picks))
 
@@ -119,206 +149,215 @@ def _define(operation: Callable[[Any, Any], Any], instruction: str) -> None:
 
 _define(operator.add, "fadd")
 _define(operator.sub, "fsub")
-_define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
 
 
-@kernel
-def _pack(
-    tensor: Floats, lanes: Integers, stride: int, first: int, count: int, packed: Floats
-) -> None:
-    """Make vector i of `packed` from ``tensor[lanes + (first + i) * stride]``."""
+@helper
+def _look_ahead(values: Floats, starts: Integers, stride: int, item: int) -> None:
+    """Prefetch: a block is too many streams, or too sparse a one, for the processor to follow."""
+    for i in range(LANES):
+        line = starts[i] if stride == 1 else starts[0] + i * stride
+        _prefetch(values, line + (item + AHEAD) * stride)
+
+
+@helper
+def _pack(channels: Channels, block: int, first: int, count: int, packed: Floats) -> None:
+    """Make vectors of a block's `count` items from `first` on."""
+    values, starts, stride = channels.values, channels.starts[block], channels.stride
     whole = count - count % LANES
-    for start in range(0, whole, LANES):
+    for item in range(0, whole, LANES):  # a cache line of each channel at a time
+        _look_ahead(values, starts, stride, first + item)
         for q in range(0, LANES, QUAD):
-            a, b, c, d = lanes[q], lanes[q + 1], lanes[q + 2], lanes[q + 3]
-            at, to = (first + start) * stride, start * LANES + q
+            at, to = (first + item) * stride, item * LANES + q
+            a, b, c, d = starts[q] + at, starts[q + 1] + at, starts[q + 2] + at, starts[q + 3] + at
             if stride == 1:
                 for i in range(0, LANES, QUAD):
                     quads = _transpose(
-                        _load_quad(tensor, a + at + i),
-                        _load_quad(tensor, b + at + i),
-                        _load_quad(tensor, c + at + i),
-                        _load_quad(tensor, d + at + i),
+                        _load_quad(values, a + i),
+                        _load_quad(values, b + i),
+                        _load_quad(values, c + i),
+                        _load_quad(values, d + i),
                     )
                     for j in range(QUAD):
                         _store(packed, to + (i + j) * LANES, quads[j])
             elif d - a == QUAD - 1:
                 for i in range(LANES):
-                    _store(packed, to + i * LANES, _load_quad(tensor, a + at + i * stride))
+                    _store(packed, to + i * LANES, _load_quad(values, a + i * stride))
             else:
-                for i in range(LANES):
-                    for j in range(QUAD):
-                        packed[to + i * LANES + j] = tensor[lanes[q + j] + at + i * stride]
-    for i in range(whole, count):
+                for j in range(QUAD):
+                    for i in range(LANES):
+                        source = np.uint64(starts[q + j] + at + i * stride)
+                        packed[np.uint64(to + i * LANES + j)] = values[source]
+    for item in range(whole, count):
         for lane in range(LANES):
-            packed[i * LANES + lane] = tensor[lanes[lane] + (first + i) * stride]
+            packed[item * LANES + lane] = values[starts[lane] + (first + item) * stride]
 
 
-@kernel
-def _unpack(
-    tensor: Floats, lanes: Integers, stride: int, first: int, count: int, packed: Floats
-) -> None:
+@helper
+def _unpack(packed: Floats, channels: Channels, block: int, first: int, count: int) -> None:
     """Undo `_pack`."""
+    values, starts, stride = channels.values, channels.starts[block], channels.stride
     whole = count - count % LANES
-    for start in range(0, whole, LANES):
+    for item in range(0, whole, LANES):
+        _look_ahead(values, starts, stride, first + item)
         for q in range(0, LANES, QUAD):
-            a, b, c, d = lanes[q], lanes[q + 1], lanes[q + 2], lanes[q + 3]
-            at, to = (first + start) * stride, start * LANES + q
+            at, to = item * LANES + q, (first + item) * stride
             if stride == 1:
                 for i in range(0, LANES, QUAD):
                     quads = _transpose(
-                        _load_quad(packed, to + i * LANES),
-                        _load_quad(packed, to + (i + 1) * LANES),
-                        _load_quad(packed, to + (i + 2) * LANES),
-                        _load_quad(packed, to + (i + 3) * LANES),
+                        _load_quad(packed, at + i * LANES),
+                        _load_quad(packed, at + (i + 1) * LANES),
+                        _load_quad(packed, at + (i + 2) * LANES),
+                        _load_quad(packed, at + (i + 3) * LANES),
                     )
-                    _store(tensor, a + at + i, quads[0])
-                    _store(tensor, b + at + i, quads[1])
-                    _store(tensor, c + at + i, quads[2])
-                    _store(tensor, d + at + i, quads[3])
-            elif d - a == QUAD - 1:
-                for i in range(LANES):
-                    _store(tensor, a + at + i * stride, _load_quad(packed, to + i * LANES))
-            else:
-                for i in range(LANES):
                     for j in range(QUAD):
-                        tensor[lanes[q + j] + at + i * stride] = packed[to + i * LANES + j]
-    for i in range(whole, count):
+                        _store(values, starts[np.uint64(q + j)] + to + i, quads[j])
+            elif starts[q + QUAD - 1] - starts[q] == QUAD - 1:
+                to += starts[q]
+                for i in range(LANES):
+                    _store(values, to + i * stride, _load_quad(packed, at + i * LANES))
+            else:
+                for j in range(QUAD):
+                    for i in range(LANES):
+                        target = np.uint64(starts[q + j] + to + i * stride)
+                        values[target] = packed[np.uint64(at + i * LANES + j)]
+    for item in range(whole, count):
         for lane in range(LANES):
-            tensor[lanes[lane] + (first + i) * stride] = packed[i * LANES + lane]
+            values[starts[lane] + (first + item) * stride] = packed[item * LANES + lane]
 
 
-@kernel
-def _weigh(packed: Floats, weights: Floats) -> None:
-    for i in range(len(weights)):
-        _store(packed, i * LANES, _load(packed, i * LANES) * _repeat(weights[i]))
+@helper
+def _divide(packed: Floats, lengths: Floats) -> None:
+    for i in range(len(lengths)):
+        _store(packed, i * LANES, _load(packed, i * LANES) / _repeat(lengths[i]))
 
 
-@kernel
+@helper
 def _clear(packed: Floats, count: int) -> None:
     for i in range(count * LANES):
         packed[i] = 0
 
 
+@helper
+def _fan_bins(fans: Integers, fan: int, n_rho: int) -> tuple[tuple[int, int, int], ...]:
+    """Return a fan's bins as two runs, either side of θ = π: first bin, count, place in the fan."""
+    n_bins = (fans[-1] - fans[0]) * n_rho
+    first, count = fans[fan] * n_rho % n_bins, (fans[fan + 1] - fans[fan]) * n_rho
+    before = min(count, n_bins - first)
+    return (first, before, np.int64(0)), (np.int64(0), count - before, before)
+
+
+@kernel(inline="always")
+def _gather(packed: Floats, table: NDArray[Any], row: int) -> Any:
+    """Sum the `READS` vectors that a row of a table points at."""
+    first = _load(packed, table[row, 0]) + _load(packed, table[row, 1])
+    return first + (_load(packed, table[row, 2]) + _load(packed, table[row, 3]))
+
+
+@helper
+def _vote_fan(pixels: Floats, tables: "VotingTables", fan: int, sums: Floats, bins: Floats) -> None:
+    """Add a fan's votes to `bins`: each is the difference of a tile's prefix sums at two ends."""
+    tiles, spans, reads = tables.tiles, tables.spans, tables.reads
+    zero = _repeat(pixels.dtype.type(0))
+    _store(sums, 0, zero)
+    span, row = tables.starts[fan, 1], np.uint64(tables.starts[fan, 2])
+    for tile in range(tables.starts[fan, 0], tables.starts[fan + 1, 0]):
+        to = 0
+        for line in range(READS):
+            at, step = tiles[tile, line, 0] * LANES, tiles[tile, line, 1] * LANES
+            total = zero
+            for _ in range(tiles[tile, line, 2]):
+                total = total + _load(pixels, at)
+                at += step
+                to += LANES
+                _store(sums, to, total)
+        for _ in range(tables.fans[fan], tables.fans[fan + 1]):
+            at, step = spans[span, 0] * LANES, spans[span, 1] * LANES
+            before = zero
+            for _ in range(spans[span, 2]):
+                total = _gather(sums, reads, row)
+                _store(bins, at, _load(bins, at) + (total - before))
+                before = total
+                at += step
+                row += np.uint64(1)
+            span += 1
+
+
 @kernel
 def vote(
-    maps,
-    map_lanes,
-    map_stride,
-    votes,
-    vote_lanes,
-    vote_stride,
-    n_pixels,
-    n_rho,
-    weights,
-    fans,
-    tiles,
-    spans,
-    reads,
-    starts,
-    pixels,
-    sums,
-    bins,
-    start,
-    stop,
-):
-    n_fans = len(fans) - 1
-    zero = _repeat(maps.dtype.type(0))
-    _store(sums, 0, zero)
+    maps: Channels,
+    votes: Channels,
+    lengths: Floats,
+    tables: "VotingTables",
+    scratch: tuple[Floats, Floats, Floats],
+    start: int,
+    stop: int,
+) -> None:
+    """Transform the (block, fan) pairs from `start` to `stop`. Without `lengths`, plainly."""
+    pixels, sums, bins = scratch
+    fans, n_rho = tables.fans, tables.n_rho
     for unit in range(start, stop):
-        block, fan = divmod(unit, n_fans)
+        block, fan = divmod(unit, len(fans) - 1)
         if unit == start or fan == 0:
-            _pack(maps, map_lanes[block], map_stride, 0, n_pixels, pixels)
-        n_angles = fans[fan + 1, 0] - fans[fan, 0]
-        first, count = fans[fan, 0] * n_rho, n_angles * n_rho
-        _clear(bins, count)
-        span, row = np.uint64(starts[fan, 0]), np.uint64(starts[fan, 1])
-        one = np.uint64(1)
-        for tile in range(fans[fan, 1], fans[fan + 1, 1]):
-            to = 0
-            for line in range(READS):
-                at, step = tiles[tile, line, 0] * LANES, tiles[tile, line, 1] * LANES
-                total = zero
-                for _ in range(tiles[tile, line, 2]):
-                    total = total + _load(pixels, at)
-                    at += step
-                    to += LANES
-                    _store(sums, to, total)
-            for _ in range(n_angles):
-                at, step = spans[span, 0] * LANES, spans[span, 1] * LANES
-                end = row + np.uint64(spans[span, 2])
-                span += one
-                before = zero
-                while row < end:
-                    total = (
-                        _load(sums, reads[row * np.uint64(4)])
-                        + _load(sums, reads[row * np.uint64(4) + one])
-                    ) + (
-                        _load(sums, reads[row * np.uint64(4) + np.uint64(2)])
-                        + _load(sums, reads[row * np.uint64(4) + np.uint64(3)])
-                    )
-                    _store(bins, at, _load(bins, at) + (total - before))
-                    before = total
-                    at += step
-                    row += one
-        _weigh(bins, weights[first : first + count])
-        _unpack(votes, vote_lanes[block], vote_stride, first, count, bins)
+            _pack(maps, block, tables.first_pixel, len(pixels) // LANES, pixels)
+        _clear(bins, (fans[fan + 1] - fans[fan]) * n_rho)
+        _vote_fan(pixels, tables, fan, sums, bins)
+        for first, count, place in _fan_bins(fans, fan, n_rho):
+            _divide(bins[place * LANES :], lengths[first : first + count])
+            _unpack(bins[place * LANES :], votes, block, first, count)
+
+
+@helper
+def _differentiate(terms: Floats, rising: NDArray[np.bool_], n_rho: int) -> None:
+    """After a zero and a fan's votes, write what a pixel gains by stepping into each bin."""
+    _store(terms, 0, _repeat(terms.dtype.type(0)))
+    at, size = LANES, len(rising) * n_rho * LANES
+    for k in range(len(rising)):
+        back = -LANES if rising[k] else LANES
+        for _ in range(n_rho):  # the first bin on the way is never stepped into, nor read
+            _store(terms, at + size, _load(terms, at) - _load(terms, at + back))
+            at += LANES
+
+
+@helper
+def _spread_segments(
+    terms: Floats, steps: NDArray[np.uint32], starts: Integers, pixels: Floats
+) -> None:
+    """Add to each segment's pixels the running sum of its terms."""
+    for segment in range(len(starts) - 1):
+        total = _repeat(terms.dtype.type(0))
+        # Every row stores: a branch on whether a pixel is finished could not be predicted.
+        for row in range(np.uint64(starts[segment]), np.uint64(starts[segment + 1])):
+            total = total + _gather(terms, steps, row)
+            to = steps[row, READS]
+            _store(pixels, to, _load(pixels, to) + total)
 
 
 @kernel
 def spread(
-    maps,
-    map_lanes,
-    map_stride,
-    votes,
-    vote_lanes,
-    vote_stride,
-    n_pixels,
-    n_rho,
-    weights,
-    fans,
-    rising,
-    strips,
-    segments,
-    starts,
-    steps,
-    pixels,
-    bins,
-    start,
-    stop,
-):
+    votes: Channels,
+    maps: Channels,
+    lengths: Floats,
+    tables: "SpreadingTables",
+    scratch: tuple[Floats, Floats],
+    start: int,
+    stop: int,
+) -> None:
+    """Back-project the (block, strip) pairs from `start` to `stop`. Without `lengths`, plainly."""
+    pixels, terms = scratch
+    fans, n_rho, strips = tables.fans, tables.n_rho, tables.strips
     n_strips = len(strips) - 1
-    zero = _repeat(maps.dtype.type(0))
-    _store(bins, 0, zero)
     for block in range(start // n_strips, -(-stop // n_strips)):
         low, high = max(start - block * n_strips, 0), min(stop - block * n_strips, n_strips)
-        _clear(pixels, strips[high] - strips[low] + (high - low) * SPARE)
+        own = pixels[(SPARE + strips[low] - strips[0]) * LANES :]
+        _clear(pixels, np.int64(SPARE))
+        _clear(own, strips[high] - strips[low])
         for fan in range(len(fans) - 1):
-            first, count = fans[fan] * n_rho, (fans[fan + 1] - fans[fan]) * n_rho
-            _pack(votes, vote_lanes[block], vote_stride, first, count, bins[LANES:])
-            _weigh(bins[LANES:], weights[first : first + count])
-            at = LANES
-            for k in range(fans[fan], fans[fan + 1]):
-                back = -LANES if rising[k] else LANES
-                for _ in range(n_rho):
-                    _store(bins, at + count * LANES, _load(bins, at) - _load(bins, at + back))
-                    at += LANES
-            for strip in range(low, high):
-                own = pixels[(strips[strip] - strips[low] + (strip - low) * SPARE) * LANES :]
-                for segment in range(segments[fan, strip], segments[fan, strip + 1]):
-                    total = zero
-                    for row in range(starts[segment], starts[segment + 1]):
-                        i = np.uint64(row * 5)
-                        total = total + (
-                            (_load(bins, steps[i]) + _load(bins, steps[i + np.uint64(1)]))
-                            + (
-                                _load(bins, steps[i + np.uint64(2)])
-                                + _load(bins, steps[i + np.uint64(3)])
-                            )
-                        )
-                        to = steps[i + np.uint64(4)]
-                        _store(own, to, _load(own, to) + total)
-        for strip in range(low, high):
-            own = pixels[(strips[strip] - strips[low] + (strip - low + 1) * SPARE) * LANES :]
-            count = strips[strip + 1] - strips[strip]
-            _unpack(maps, map_lanes[block], map_stride, strips[strip], count, own)
+            for first, count, place in _fan_bins(fans, fan, n_rho):
+                _pack(votes, block, first, count, terms[(1 + place) * LANES :])
+                _divide(terms[(1 + place) * LANES :], lengths[first : first + count])
+            rising = tables.rising[fans[fan] - fans[0] : fans[fan + 1] - fans[0]]
+            _differentiate(terms, rising, n_rho)
+            starts = tables.starts[tables.segments[fan, low] : tables.segments[fan, high] + 1]
+            _spread_segments(terms, tables.steps, starts, pixels)
+        _unpack(own, maps, block, strips[low], strips[high] - strips[low])

@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from .._grid import Grid
+from .._grid import Grid, check_grid
+from ._layout import is_channels_last
 from ._ops import Settings, transform
 
 N_ANGLES = 180
@@ -29,28 +30,17 @@ def _checked(tensor: Tensor, name: str, axes: str) -> Tensor:
     return tensor
 
 
-def _is_channels_last(tensor: Tensor) -> bool:
-    return not tensor.is_contiguous() and 0 < tensor.stride(1) < tensor.stride(3)
-
-
 def _on_grid(tensor: Tensor, grid: Grid, normalize: bool, adjoint: bool) -> Tensor:
-    if not isinstance(grid, Grid):
-        raise ValueError(f"grid must be a houghkit.Grid, got {type(grid).__name__}")
-    due = (grid.n_angles, grid.n_rho) if adjoint else grid.shape
-    if tuple(tensor.shape[2:]) != due:
-        raise ValueError(
-            f"the grid is for tensors of shape (B, C, {due[0]}, {due[1]}), "
-            f"got {tuple(tensor.shape)}"
-        )
+    check_grid(grid)
     fields = *grid.shape, grid.n_angles, grid.rho_step, grid.n_rho
-    return transform(tensor, adjoint, Settings(*fields, bool(normalize), _is_channels_last(tensor)))
+    return transform(tensor, adjoint, Settings(*fields, bool(normalize), is_channels_last(tensor)))
 
 
 def _on_own_shape(
     x: Tensor, n_angles: int, rho_step: float | None, n_rho: int | None, normalize: bool
 ) -> Tensor:
     fields = x.shape[2], x.shape[3], n_angles, rho_step, n_rho
-    return transform(x, False, Settings(*fields, bool(normalize), _is_channels_last(x)))
+    return transform(x, False, Settings(*fields, bool(normalize), is_channels_last(x)))
 
 
 def deep_hough(x: Tensor, grid: Grid | None = None, *, normalize: bool = False) -> Tensor:

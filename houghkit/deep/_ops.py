@@ -3,14 +3,16 @@
 Operators take plain values only, so a grid travels as its fields, in `Settings`.
 """
 
+import inspect
 from functools import lru_cache, partial
-from importlib import import_module
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from .._grid import Grid
+from . import _cpu
+from ._layout import empty
 
 
 class Settings(NamedTuple):
@@ -45,20 +47,27 @@ def _allocate(adjoint: bool, tensor: Tensor, *values: Any) -> Tensor:
     height, width, n_angles, rho_step, n_rho, _, channels_last = values
     if not adjoint and n_rho is None:  # int() makes torch.compile specialise on the size
         n_rho = _grid(int(height), int(width), int(n_angles), rho_step, None).n_rho
-    return torch.empty(
-        (*tensor.shape[:2], *((height, width) if adjoint else (n_angles, n_rho))),
-        dtype=tensor.dtype,
-        device=tensor.device,
-        memory_format=torch.channels_last if channels_last else torch.contiguous_format,
-    )
+    plane = (height, width) if adjoint else (n_angles, n_rho)
+    return empty(tensor, plane, channels_last)
 
 
 def _compute(adjoint: bool, tensor: Tensor, *values: Any) -> Tensor:
+    grid = _grid(*values[:5])
+    due = (grid.n_angles, grid.n_rho) if adjoint else grid.shape
+    if tensor.shape[2:] != due:
+        raise ValueError(
+            f"the grid is for tensors of shape (B, C, {due[0]}, {due[1]}), "
+            f"got {tuple(tensor.shape)}"
+        )
     if not tensor.numel():
         return _allocate(adjoint, tensor, *values)
-    back_end = import_module("._cuda" if tensor.is_cuda else "._cpu", __package__)
-    run = back_end.backproject if adjoint else back_end.hough
-    return run(tensor, _grid(*values[:5]), *values[5:])
+    if tensor.is_cuda:
+        from . import _cuda  # importing numba.cuda is slow
+
+        run = _cuda.backproject if adjoint else _cuda.hough
+    else:
+        run = _cpu.backproject if adjoint else _cpu.hough
+    return run(tensor, grid, *values[5:])
 
 
 def _batch(adjoint: bool, info: Any, axes: Any, tensor: Tensor, *values: Any) -> tuple[Tensor, int]:
@@ -77,7 +86,9 @@ def _gradient(adjoint: bool, ctx: Any, gradient: Tensor) -> tuple[Tensor | None,
 
 def _register(name: str, adjoint: bool) -> Any:
     qualified = f"houghkit::{name}"
-    torch.library.define(qualified, SCHEMA, tags=[torch.Tag.pt2_compliant_tag])
+    # A CUDA graph would go on reading tables that have since left the cache.
+    tags = [torch.Tag.pt2_compliant_tag, torch.Tag.cudagraph_unsafe]
+    torch.library.define(qualified, SCHEMA, tags=tags)
     torch.library.impl(qualified, ("cpu", "cuda"), partial(_compute, adjoint))
     torch.library.register_fake(qualified, partial(_allocate, adjoint))
     torch.library.register_vmap(qualified, partial(_batch, adjoint))
@@ -94,29 +105,28 @@ class _Transform(torch.autograd.Function):
     generate_vmap_rule = True
 
     @staticmethod
-    def forward(*inputs: Any) -> Tensor:
-        tensor, adjoint, *values = inputs
-        return OPERATORS[adjoint](tensor, *values)
+    def forward(tensor: Tensor, adjoint: bool, settings: Settings) -> Tensor:
+        return OPERATORS[adjoint](tensor, *settings)
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-        _, ctx.adjoint, *ctx.values = inputs
+        _, ctx.adjoint, ctx.settings = inputs
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        return (
-            _Transform.apply(gradient, not ctx.adjoint, *ctx.values),
-            None,
-            *[None] * len(ctx.values),
-        )
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        return _Transform.apply(gradient, not ctx.adjoint, ctx.settings), None, None
 
     @staticmethod
     def jvp(ctx: Any, tangent: Tensor, *_: None) -> Tensor:
-        return _Transform.apply(tangent, ctx.adjoint, *ctx.values)
+        return _Transform.apply(tangent, ctx.adjoint, ctx.settings)
+
+
+# `apply` asks for this signature at each call, and working it out takes as long as a small map.
+vars(_Transform.forward)["__signature__"] = inspect.signature(_Transform.forward)
 
 
 def transform(tensor: Tensor, adjoint: bool, settings: Settings) -> Tensor:
     """Apply the transform or its adjoint to a checked float32 or float64 tensor."""
-    if torch.compiler.is_compiling():  # which refuses a Function with a jvp
+    if torch.compiler.is_compiling():  # the compiler refuses a Function that has a jvp
         return OPERATORS[adjoint](tensor, *settings)
-    return _Transform.apply(tensor, adjoint, *settings)
+    return _Transform.apply(tensor, adjoint, settings)

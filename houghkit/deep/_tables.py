@@ -8,60 +8,86 @@ A *fan* is a run of angles that share a direction. A *segment* is a straight pie
 column or diagonal: its first pixel ``y, x``, its step ``dy, dx`` and its length.
 """
 
-from itertools import pairwise
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence, Sized
+from itertools import chain, pairwise, starmap
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._grid import SHIFT, Grid
 from .._jit import kernel
+from .._threads import parallel
 from ._cache import kept
-from ._cpu_kernels import LANES, READS, SPARE
-
-Integers = NDArray[np.int64]
+from ._cpu_kernels import LANES, READS, SPARE, Integers, helper
 
 DIRECTIONS = np.array([(0, 1), (1, 0), (1, 1), (1, -1)])  # dy, dx
-# These sizes keep what the kernels read at random within a 32 KiB level 1 cache.
-FAN_ANGLES = 64
-TILE_LENGTH = 100
-STRIP_HEIGHT = 34
+FAN_ANGLES = 64  # so that the bins which a segment touches stay in the caches
+TILE_LENGTH = 120  # a tile's prefix sums then fit a level 1 cache of 32 KiB
+STRIP_HEIGHT = 80  # longer segments save a little work; more strips can occupy more threads
+SLAB_VOTES = 12_000_000  # pixels × angles ÷ Δρ in one set of tables, which then takes 25 MB
 
 
 class VotingTables(NamedTuple):
     """For the transform. A *tile* is `READS` segments side by side."""
 
-    fans: Integers  # (F + 1, 2): each fan's first angle and first tile
+    n_rho: int
+    widest: int  # the most angles in a fan
+    first_pixel: int
+    fans: Integers  # (F + 1,): each fan's first angle, counted on past Θ
+    starts: Integers  # (F + 1, 3): each fan's first tile, span and read
     tiles: Integers  # (T, READS, 3): each segment's first pixel, stride and length
-    spans: NDArray[np.int32]  # a row a tile and angle: first bin, step to the next, count
+    spans: NDArray[np.int32]  # a row a tile and angle: first bin in the fan, ±1, number of bins
     reads: NDArray[np.uint16]  # a row a bin of a span: where it ends in the tile's prefix sums
-    starts: Integers  # (F, 2): each fan's first span and first read
 
 
 class SpreadingTables(NamedTuple):
     """For the adjoint. A *strip* is a run of whole rows, which no segment leaves."""
 
-    fans: Integers  # (F + 1,): each fan's first angle
-    rising: NDArray[np.bool_]  # (Θ,): whether the bins go up along the angle's direction
+    n_rho: int
+    widest: int  # the most angles in a fan
+    fans: Integers  # (F + 1,): each fan's first angle, counted on past Θ
+    rising: NDArray[np.bool_]  # (Θ,) in the fans' order: whether the bins go up along a segment
     strips: Integers  # (S + 1,): each strip's first pixel
     segments: Integers  # (F, S + 1): the first segment of each fan and strip
     starts: Integers  # each segment's first step
-    steps: NDArray[np.uint32]  # a row a step: READS terms of the running sum, then its pixel
+    steps: NDArray[np.uint32]  # a row a step: `READS` terms of the running sum, then its pixel
 
 
-def _cuts(length: int, longest: int) -> Integers:
+def _cuts(length: int, longest: int, *, even: bool = False) -> list[int]:
     """Return the ends of the fewest equal pieces that are no longer than `longest`."""
     pieces = -(-length // longest)
-    return np.arange(pieces + 1) * length // pieces
+    if even and pieces > 1:
+        pieces += pieces % 2
+    return [piece * length // pieces for piece in range(pieces + 1)]
 
 
-def _fans(rule: Integers) -> tuple[Integers, Integers]:
-    """Return the first angle of each fan (and Θ), and the direction of each fan."""
-    cos, sin, _ = rule
+def _starts(parts: Iterable[Sized]) -> Integers:
+    """Return where each part begins once they are joined, and where the last ends."""
+    return np.cumsum([0, *map(len, parts)])
+
+
+def slabs(grid: Grid) -> Iterable[tuple[int, int]]:
+    """Return the (top, bottom) of the runs of rows that get tables, and scratch, of their own."""
+    height, width = grid.shape
+    pixels = SLAB_VOTES * min(grid.rho_step, 2) / max(grid.n_angles, FAN_ANGLES)
+    return pairwise(_cuts(height, max(int(pixels / width), 1)))
+
+
+def _fans(grid: Grid, top: int) -> tuple[Integers, list[tuple[Integers, Integers]]]:
+    """Return the fans' first angles, and each fan's direction and rule for rows from `top` on."""
+    cos, sin, offset = grid._rule
     nearest = np.abs(DIRECTIONS @ np.stack([sin, cos])).argmin(axis=0)
-    turns = [0, *np.flatnonzero(np.diff(nearest)) + 1, len(nearest)]
-    firsts = np.concatenate([a + _cuts(b - a, FAN_ANGLES)[:-1] for a, b in pairwise(turns)])
-    return np.append(firsts, len(nearest)), DIRECTIONS[nearest[firsts]]
+    # The last fan goes on past θ = π, where the direction is that of θ = 0 again.
+    turns = np.flatnonzero(nearest != np.roll(nearest, 1)).tolist() or [0]
+    turns.append(turns[0] + grid.n_angles)
+    firsts = [a + cut for a, b in pairwise(turns) for cut in _cuts(b - a, FAN_ANGLES)[:-1]]
+    firsts.append(turns[-1])
+    rule = np.stack([cos, sin, offset + top * sin])
+    return np.array(firsts), [
+        (DIRECTIONS[nearest[a % grid.n_angles]], rule.take(range(a, b), axis=1, mode="wrap"))
+        for a, b in pairwise(firsts)
+    ]
 
 
 def _segments(direction: Integers, top: int, bottom: int, left: int, right: int) -> Integers:
@@ -104,132 +130,132 @@ def _tiles(direction: Integers, height: int, width: int, longest: int) -> Intege
     return np.concatenate(pieces)
 
 
-def _rule_from(grid: Grid, top: int) -> Integers:
-    """Return the binning rule for rows counted from `top`."""
-    cos, sin, offset = grid._rule
-    return np.stack([cos, sin, offset + top * sin])
-
-
 def _scaled(length: int, grid: Grid) -> int:
     """Shorten segments for bins under a pixel wide, so that they cross no more boundaries."""
     return max(round(length * min(grid.rho_step, 1)), 4)
 
 
+def _build_all(build: Callable[..., tuple[Any, ...]], jobs: Sequence[Any]) -> Iterable[Any]:
+    """Run the jobs side by side; return all their first results, all their second, and so on."""
+    parts = parallel(lambda start, stop: list(starmap(build, jobs[start:stop])), len(jobs))
+    return zip(*chain(*parts), strict=True)
+
+
 @kept
 def voting_tables(grid: Grid, top: int, bottom: int) -> VotingTables:
-    """Return the transform's tables for the rows from `top` to `bottom`."""
-    rule, width = _rule_from(grid, top), grid.shape[1]
-    firsts, directions = _fans(rule)
-    tiles = [_tiles(d, bottom - top, width, _scaled(TILE_LENGTH, grid)) for d in directions]
-    spans, reads = zip(
-        *(
-            _list_reads(rule[:, a:b].copy(), SHIFT, grid.n_rho, fan, LANES)
-            for (a, b), fan in zip(pairwise(firsts), tiles, strict=True)
-        ),
-        strict=True,
-    )
+    """Return the transform's tables for one slab."""
+    width = grid.shape[1]
+    firsts, fans = _fans(grid, top)
+
+    def build(direction: Integers, rule: Integers) -> tuple[Any, ...]:
+        tiles = _tiles(direction, bottom - top, width, _scaled(TILE_LENGTH, grid))
+        return tiles, *_list_reads(rule, SHIFT, grid.n_rho, tiles.reshape(-1, 5), READS, LANES)
+
+    tiles, spans, reads = _build_all(build, fans)
     y, x, dy, dx, length = np.moveaxis(np.concatenate(tiles), -1, 0)
     return VotingTables(
-        fans=np.stack([firsts, _starts(tiles)], axis=1),
+        n_rho=grid.n_rho,
+        widest=int(np.diff(firsts).max()),
+        first_pixel=top * width,
+        fans=firsts,
+        starts=np.stack([_starts(tiles), _starts(spans), _starts(reads)], axis=1),
         tiles=np.stack([y * width + x, dy * width + dx, length], axis=-1),
         spans=np.concatenate(spans),
         reads=np.concatenate(reads),
-        starts=np.stack([_starts(spans), _starts(reads)], axis=1),
     )
 
 
 @kept
 def spreading_tables(grid: Grid, top: int, bottom: int) -> SpreadingTables:
-    """Return the adjoint's tables for the rows from `top` to `bottom`."""
-    rule, width = _rule_from(grid, top), grid.shape[1]
-    firsts, directions = _fans(rule)
-    longest = _scaled(STRIP_HEIGHT, grid)
-    rows = _cuts(bottom - top, longest)
-    rising, counts, steps = [], [], []
-    for (a, b), direction in zip(pairwise(firsts), directions, strict=True):
-        fan = rule[:, a:b].copy()
-        rising.append(direction @ fan[1::-1] >= 0)
-        columns = _cuts(width, width if direction[0] else longest)
-        for strip in pairwise(rows):
-            segments = np.concatenate([_segments(direction, *strip, *c) for c in pairwise(columns)])
-            count, step = _list_steps(
-                fan, SHIFT, grid.n_rho, segments, strip[0], width, READS, SPARE, LANES
-            )
-            counts.append(count)
-            steps.append(step)
-    n_strips = len(rows) - 1
+    """Return the adjoint's tables for one slab."""
+    width = grid.shape[1]
+    firsts, fans = _fans(grid, top)
+    rows = _cuts(bottom - top, _scaled(STRIP_HEIGHT, grid), even=True)  # for two threads
+
+    def build(direction: Integers, rule: Integers, strip: tuple[int, int]) -> tuple[Any, ...]:
+        columns = _cuts(width, width if direction[0] else _scaled(TILE_LENGTH, grid))
+        segments = np.concatenate([_segments(direction, *strip, *c) for c in pairwise(columns)])
+        return _list_steps(rule, SHIFT, grid.n_rho, segments, width, READS, SPARE, LANES)
+
+    counts, steps = _build_all(build, [(*fan, strip) for fan in fans for strip in pairwise(rows)])
+    pieces = np.add.outer(np.arange(len(fans)) * (len(rows) - 1), np.arange(len(rows)))
     return SpreadingTables(
+        n_rho=grid.n_rho,
+        widest=int(np.diff(firsts).max()),
         fans=firsts,
-        rising=np.concatenate(rising),
-        strips=rows * width,
-        segments=_starts(counts)[
-            np.add.outer(np.arange(len(directions)) * n_strips, np.arange(n_strips + 1))
-        ],
+        rising=np.concatenate([direction @ rule[1::-1] >= 0 for direction, rule in fans]),
+        strips=(top + np.array(rows)) * width,
+        segments=_starts(counts)[pieces],
         starts=np.append(0, np.cumsum(np.concatenate(counts))),
         steps=np.concatenate(steps),
     )
 
 
-def _starts(parts) -> Integers:
-    return np.cumsum([0, *map(len, parts)])
+@helper
+def _along(rule: Integers, shift: int, k: int, segments: Integers, s: int) -> tuple[int, ...]:
+    """Return the rule at a segment's first pixel, its slope, the first and last bin, and a mirror.
 
-
-@kernel(inline="always")
-def _along(rule: Integers, k: int, segment: Integers) -> tuple[int, int, int]:
-    """Return the rule's value at a segment's start, its slope, and a mask that undoes mirroring.
-
-    Where the bins fall along the segment they are mirrored, bin to ~bin, so that they rise.
+    Where the bins fall along the segment they are mirrored so that they rise: the true bin is
+    ``bin ^ mirror``. The slope is always positive.
     """
-    value = segment[1] * rule[0, k] + segment[0] * rule[1, k] + rule[2, k]
-    slope = segment[3] * rule[0, k] + segment[2] * rule[1, k]
-    mirror = -1 if slope < 0 else 0
-    return value ^ mirror, abs(slope), mirror
+    value = segments[s, 1] * rule[0, k] + segments[s, 0] * rule[1, k] + rule[2, k]
+    slope = segments[s, 3] * rule[0, k] + segments[s, 2] * rule[1, k]
+    mirror = slope >> 63
+    value, slope = value ^ mirror, abs(slope)
+    if slope == 0:
+        value, slope = value >> shift << shift, 1
+    return value, slope, value >> shift, (value + (segments[s, 4] - 1) * slope) >> shift, mirror
 
 
-@kernel(inline="always")
-def _pixels_below(limit: int, value: int, slope: int, length: int) -> int:
-    """Count a segment's pixels at which the rule's value is below `limit`."""
-    if value >= limit:
-        return 0
-    if value + (length - 1) * slope < limit:
-        return length
-    return np.int64(np.uint64(limit - value - 1) // np.uint64(slope)) + 1
+@helper
+def _crossings(value: int, slope: int, shift: int, low: int, count: int, pixels: Integers) -> None:
+    """Write after how many pixels an endless segment leaves each of `count` bins from `low` on."""
+    whole, rest = divmod(1 << shift, slope)
+    before, excess = divmod(((low + 1) << shift) - 1 - value, slope)
+    for j in range(count):
+        pixels[j] = before + 1
+        excess += rest
+        carry = excess >= slope
+        before += whole + carry
+        excess -= slope if carry else 0
 
 
 @kernel
 def _list_reads(
-    rule: Integers, shift: int, n_rho: int, tiles: Integers, lanes: int
+    rule: Integers, shift: int, n_rho: int, segments: Integers, n_lines: int, lanes: int
 ) -> tuple[NDArray[np.int32], NDArray[np.uint16]]:
-    n_tiles, n_lines, _ = tiles.shape
+    """Return a fan's spans and reads, for tiles of `n_lines` consecutive segments."""
     n_angles = rule.shape[1]
-    spans = np.empty((n_tiles * n_angles, 3), np.int32)
+    spans = np.empty((len(segments) // n_lines * n_angles, 3), np.int32)
     total = 0
-    for t in range(n_tiles):
-        for k in range(n_angles):
-            low, high, mirror = n_rho, -n_rho, 0
-            for i in range(n_lines):
-                if tiles[t, i, 4]:
-                    value, slope, mirror = _along(rule, k, tiles[t, i])
-                    low = min(low, value >> shift)
-                    high = max(high, value + (tiles[t, i, 4] - 1) * slope >> shift)
-            span = spans[t * n_angles + k]
-            span[0], span[1], span[2] = k * n_rho + (low ^ mirror), mirror | 1, high - low + 1
-            total += span[2]
+    for span in range(len(spans)):
+        tile, k = divmod(span, n_angles)
+        low, high, mirror = n_rho, -n_rho, 0
+        for s in range(tile * n_lines, (tile + 1) * n_lines):
+            if segments[s, 4]:
+                _, _, first, last, mirror = _along(rule, shift, k, segments, s)
+                low, high = min(low, first), max(high, last)
+        spans[span, 0] = k * n_rho + (low ^ mirror)
+        spans[span, 1] = mirror | 1
+        spans[span, 2] = high - low + 1
+        total += high - low + 1
 
     reads = np.empty((total, n_lines), np.uint16)
+    pixels = np.empty(n_rho, np.int64)
     row = 0
-    for t in range(n_tiles):
-        for k in range(n_angles):
-            first, count = spans[t * n_angles + k, 0] - k * n_rho, spans[t * n_angles + k, 2]
-            start = 0  # of this segment's prefix sums; sum 0 is the empty one, which all share
-            for i in range(n_lines):
-                value, slope, mirror = _along(rule, k, tiles[t, i])
-                length = tiles[t, i, 4]
-                for j in range(count):
-                    below = _pixels_below((first ^ mirror) + j + 1 << shift, value, slope, length)
-                    reads[row + j, i] = (start + below) * lanes if below else 0
-                start += length
-            row += count
+    for span in range(len(spans)):
+        tile, k = divmod(span, n_angles)
+        start = 0  # of this segment's prefix sums; sum 0 is the empty one, which all share
+        for i in range(n_lines):
+            value, slope, _, _, mirror = _along(rule, shift, k, segments, tile * n_lines + i)
+            low, count = (spans[span, 0] - k * n_rho) ^ mirror, spans[span, 2]
+            length = segments[tile * n_lines + i, 4]
+            _crossings(value, slope, shift, low, count, pixels)
+            for j in range(count):
+                end = min(pixels[j], length)
+                reads[np.uint64(row + j), i] = (start + end) * lanes if end > 0 else 0
+            start += length
+        row += spans[span, 2]
     return spans, reads
 
 
@@ -239,50 +265,52 @@ def _list_steps(
     shift: int,
     n_rho: int,
     segments: Integers,
-    top: int,
     width: int,
     n_terms: int,
     spare: int,
     lanes: int,
 ) -> tuple[Integers, NDArray[np.uint32]]:
+    """Return how many steps each of a fan's segments takes, and the steps."""
     n_angles = rule.shape[1]
     longest = most_steps = 0
+    for s in range(len(segments)):
+        n_listed = 0
+        for k in range(n_angles):
+            _, _, first, last, _ = _along(rule, shift, k, segments, s)
+            n_listed += last - first + 1
+        longest = max(longest, segments[s, 4])
+        most_steps += n_listed // n_terms + segments[s, 4]
     most_terms = n_terms
     for k in range(n_angles):
-        most_terms += (_along(rule, k, segments[0])[1] >> shift) + 1
-    for s in range(len(segments)):
-        length, n_listed = segments[s, 4], 0
-        for k in range(n_angles):
-            n_listed += ((length - 1) * _along(rule, k, segments[s])[1] >> shift) + 2
-        longest = max(longest, length)
-        most_steps += n_listed // n_terms + length
+        most_terms += (_along(rule, shift, k, segments, np.int64(0))[1] >> shift) + 1
 
     # Terms index a fan's scratch: a zero, then its votes, then their differences along ρ.
     terms = np.empty((longest, most_terms), np.uint32)
     listed = np.empty(longest, np.int64)
+    pixels = np.empty(n_rho, np.int64)
     counts = np.empty(len(segments), np.int64)
     steps = np.empty((most_steps, n_terms + 1), np.uint32)
     row = 0
     for s in range(len(segments)):
-        y, x, dy, dx, length = segments[s]
-        for j in range(length):
+        for j in range(segments[s, 4]):
             listed[j] = 0 if j else n_angles
         for k in range(n_angles):
-            value, slope, mirror = _along(rule, k, segments[s])
-            terms[0, k] = 1 + k * n_rho + (value >> shift ^ mirror)
-            for r in range((value >> shift) + 1, (value + (length - 1) * slope >> shift) + 1):
-                j = _pixels_below(r << shift, value, slope, length)
-                terms[j, listed[j]] = 1 + (n_angles + k) * n_rho + (r ^ mirror)
-                listed[j] += 1
+            value, slope, first, last, mirror = _along(rule, shift, k, segments, s)
+            terms[0, k] = 1 + k * n_rho + (first ^ mirror)
+            _crossings(value, slope, shift, first, last - first, pixels)
+            for i in range(last - first):
+                at = np.uint64(pixels[i])
+                entered = (first + i + 1) ^ mirror
+                terms[at, np.uint64(listed[at])] = 1 + (n_angles + k) * n_rho + entered
+                listed[at] += 1
         first_row = row
-        for j in range(length):
-            for i in range(n_terms):
-                terms[j, listed[j] + i] = 0
-            for first in range(0, max(listed[j], 1), n_terms):
+        for j in range(segments[s, 4]):
+            for term in range(0, max(listed[j], 1), n_terms):
                 for i in range(n_terms):
-                    steps[row, i] = terms[j, first + i] * lanes
+                    steps[row, i] = terms[j, term + i] * lanes if term + i < listed[j] else 0
                 steps[row, n_terms] = row % spare * lanes  # an unfinished sum goes to a spare pixel
                 row += 1
-            steps[row - 1, n_terms] = (spare + (y + j * dy - top) * width + x + j * dx) * lanes
+            y, x = segments[s, 0] + j * segments[s, 2], segments[s, 1] + j * segments[s, 3]
+            steps[row - 1, n_terms] = (spare + y * width + x) * lanes
         counts[s] = row - first_row
     return counts, steps[:row]

@@ -1,0 +1,79 @@
+"""Checks of the CUDA kernels that need no GPU. test_cuda.py runs each in a process of its own."""
+
+import re
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from types import SimpleNamespace
+from unittest import mock
+
+import torch
+from numba import cuda, float32, float64, int64
+
+from houghkit import Grid
+from houghkit.deep import _cuda, _cuda_kernels
+from tests.houghkit.deep import reference
+from tests.houghkit.deep.reference import FORMATS, assert_near, plane, whole_numbers
+
+
+def lend_cpu_tensors():
+    """Stand in for the calls that the simulator lacks."""
+    cuda.as_cuda_array = lambda tensor, sync: tensor.numpy()
+    cuda.external_stream = lambda pointer: 0
+    cuda.gpus = {None: nullcontext()}
+    torch.cuda.current_stream = lambda device: SimpleNamespace(cuda_stream=0)
+    torch.Tensor.record_stream = lambda tensor, stream: None
+    _cuda.MIN_BLOCKS = 8
+
+
+def compare(grid, batch, normalize=False, layout=FORMATS[0], dtype=torch.float32):
+    for run, slow, size in [
+        (_cuda.hough, reference.hough, grid.shape),
+        (_cuda.backproject, reference.backproject, plane(grid)),
+    ]:
+        x = whole_numbers(*batch, *size, layout=layout, dtype=dtype)
+        result = run(x, grid, normalize, layout == torch.channels_last)
+        assert result.dtype == dtype
+        assert result.is_contiguous(memory_format=layout)
+        assert_near(result, slow(x, grid, normalize), 8 * torch.finfo(dtype).eps * normalize)
+
+
+def simulate():
+    lend_cpu_tensors()
+    _cuda.VOTE_BLOCK, _cuda.SPREAD_BLOCK = (2, 3), (3, 1)  # awkward: they divide few sizes
+    small = Grid((4, 5), n_angles=3, rho_step=2**0.5)
+    compare(small, (2, 67), True, torch.channels_last)  # more lanes than a warp takes
+    compare(small, (3, 2), True, dtype=torch.float64)
+
+    x = whole_numbers(2, 20, 4, 5)
+    x[1, 7, 2, 2] = torch.nan
+    spoilt = _cuda.hough(x, small, False, False).isnan().flatten(2).any(2)
+    assert spoilt.nonzero().tolist() == [[1, 7]]
+
+    _cuda.WARP = 1  # one lane needs one thread of a warp, which leaves time for many grids
+    for shape in (1, 1), (1, 9), (8, 1), (6, 6), (7, 10):
+        for step in 0.4, 1, 2**0.5, 3.3, 500:
+            compare(Grid(shape, n_angles=8, rho_step=step), (1, 1))
+    compare(Grid((37, 35), n_angles=5, n_rho=12), (1, 1))  # more rows than are summed in one part
+    compare(Grid((5, 4), n_angles=37), (1, 1))  # and more angles
+
+
+def compile_to_ptx(folder):
+    # numba asks the current device which architecture a device function is compiled for.
+    device = SimpleNamespace(compute_capability=(9, 0))
+    with mock.patch("numba.cuda.dispatcher.get_current_device", return_value=device):
+        for real in float32, float64:
+            common = real[::1], real[::1], int64, int64, int64[:, ::1]
+            for kernel, signature in [
+                (_cuda_kernels.vote, (*common, real[::1], int64)),
+                (_cuda_kernels.spread, (*common, int64, int64, int64)),
+            ]:
+                ptx, _ = cuda.compile_ptx(kernel.py_func, signature, cc=(9, 0))
+                assert (".f64" in ptx) == (real == float64)
+                assert not re.search(r"\b(atom|red)\.", ptx), "atomics"
+                assert ".local" not in ptx, "the sums have left the registers"
+                Path(folder, f"{kernel.py_func.__name__}_{real}.ptx").write_text(ptx)
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:])
