@@ -43,15 +43,17 @@ class Level:
         mask = None if self.mask is None else _halve(self.mask * np.uint8(255)) == 255
         return Level(_halve(self.grey), mask, 2 * self.shrink)
 
-    def corners(self, side: int, step: int) -> tuple[Indices, Indices, Mask]:
-        """The tops and lefts of a centred grid of windows, and which of them the mask leaves."""
-        rows, columns = (
-            np.arange((n - side) % step // 2, n - side + 1, step) for n in self.grey.shape
-        )
+    def corners(self, side: int, step: int, margin: int = 0) -> tuple[Indices, Indices, Mask]:
+        """The tops and lefts of a centred grid of windows, and which of them the mask leaves.
+
+        Windows may reach beyond the picture by `margin`, at most a quarter of their side.
+        """
+        spans = (length + 2 * margin - side for length in self.grey.shape)
+        rows, columns = (np.arange(span % step // 2, span + 1, step) - margin for span in spans)
         tops, lefts = np.broadcast_arrays(rows[:, None], columns)
         if self.mask is None:
             return tops, lefts, np.ones(tops.shape, bool)
-        offsets = side * np.arange(2, 7) // 8
+        offsets = side // 4 + np.arange(5) * (side // 2 - 1) // 4
         samples = self.mask[
             np.add.outer(rows, offsets)[..., None, None], np.add.outer(columns, offsets)
         ]

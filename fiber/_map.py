@@ -15,12 +15,13 @@ from houghkit import angles
 from houghkit._cli.output import Column, write_rows
 from houghkit._files import written_whole
 
+from ._groups import MIN_WINDOWS, groups, hold_fibers
 from ._levels import SIDE, SMALL_SIDE, Level, fiber_level
-from ._patches import MIN_SIDE, MIN_WINDOWS
+from ._patches import MIN_SIDE
 from ._spectra import NEAR
 from ._view import Points, check_camera, check_roi, make_view
 from ._waviness import Waviness, measure_waviness
-from ._windows import Doubles, Windows, groups, measure_windows
+from ._windows import Doubles, Windows, measure_windows
 
 # Wide enough for a fifth of a degree, and narrow enough to follow a wave of 300 pixels.
 DEFAULT_WINDOW = 96
@@ -130,8 +131,8 @@ def angle_map(
 
     x, y = windows.centers()
     pitch = windows.step * windows.level.shrink
-    angle = view.rosette.to_part(_without_strays(windows, main.angle))
-    centers = view.locate(x, y)
+    angle = view.plane.rosette.to_part(_without_strays(windows, main.angle))
+    centers = view.plane.locate(x, y)
     return AngleMap(
         centers[..., 0],
         centers[..., 1],
@@ -140,7 +141,7 @@ def angle_map(
         windows.side * windows.level.shrink,
         pitch,
         measure_waviness(angle, centers, pitch),
-        view.stroke(x, y, angle, 0.8 * pitch),
+        view.plane.stroke(x, y, angle, 0.8 * pitch),
     )
 
 
@@ -167,7 +168,7 @@ def _without_strays(windows: Windows, direction: float) -> Doubles:
     is_far = np.abs(angles.difference(windows.angle, direction)) > NEAR
     ply = windows.firm & ~is_far
     kept = ~is_far
-    for group in groups(is_far, MIN_WINDOWS - 1, MAX_STRAY_GROUPS):
-        if windows.hold_fibers(group, ply, direction):
+    for group in groups(is_far, MIN_WINDOWS, MAX_STRAY_GROUPS):
+        if hold_fibers(windows, group, ply, direction):
             kept |= group
     return np.where(kept, windows.angle, np.nan)

@@ -11,24 +11,23 @@ from baselines import Orientation
 from baselines._estimate import standard_grey
 from houghkit import angles
 
+from ._groups import MIN_WINDOWS, groups, hold_fibers
 from ._levels import fiber_level
 from ._spectra import ANGLE_STEP, N_ANGLES, NEAR, Mask
 from ._view import Points, View
-from ._windows import Doubles, Windows, groups, measure_windows
+from ._windows import Doubles, Windows, measure_windows
 
 # A patch of 5 % of the ply must be found, and the grid of windows may see a little less of it.
 PATCH_SHARE = 0.038
-MIN_WINDOWS = 3
 # Short waves on a large ply are each too small, so their crests are also taken together.
 CREST_SHARE = 0.1
 # The usual window of a patch lies this many of its own sigmas beyond the tolerance.
-MIN_SIGMAS = 1.0
+MIN_SIGMAS = 0.85
 MAX_CANDIDATES = 4
 
 CLEAR_STRENGTH = 3.5
 # The number of windows follows the picture's size, as the cost of an estimate does.
-PIXELS_A_WINDOW = 1000
-WINDOW_COUNTS = (150, 900)
+WINDOW_COUNTS = {128**2: 60, 200**2: 120, 512**2: 280, 1024**2: 700, 2048**2: 1000}
 MIN_SIDE = 16
 
 
@@ -48,9 +47,10 @@ def survey(view: View, families: Sequence[Orientation]) -> Windows | None:
     if grey is None or min(grey.shape) < MIN_SIDE:
         return None
     level = fiber_level(grey, mask, families, CLEAR_STRENGTH)
-    count = min(max(grey.size / PIXELS_A_WINDOW, WINDOW_COUNTS[0]), WINDOW_COUNTS[1])
+    count = np.interp(grey.size, list(WINDOW_COUNTS), list(WINDOW_COUNTS.values()))
     step = max(level.side // 3, round(math.sqrt(level.grey.size / count)))
-    return measure_windows(level, [family.angle for family in families], level.side, step)
+    directions = [family.angle for family in families]
+    return measure_windows(level, directions, level.side, step, margin=level.side // 4)
 
 
 def find_patch(
@@ -71,9 +71,8 @@ def find_patch(
         sigmas = (size[group] - tolerance) / windows.uncertainty[group]
         if (
             share >= least
-            and np.count_nonzero(whole) >= MIN_WINDOWS
             and np.median(sigmas) >= MIN_SIGMAS
-            and windows.hold_fibers(group, inside, target)
+            and hold_fibers(windows, group, inside, target)
         ):
             return _describe(windows, groups(whole, 1, 1)[0], angle, share)
     return None
@@ -90,7 +89,7 @@ def _candidates(outside: Mask, deviation: Doubles, area: int) -> Iterator[tuple[
     """Groups of windows that turn the same way, each with the share that would make it a patch."""
     sides = [outside & (sign * deviation > 0) & (sign * deviation <= 2 * NEAR) for sign in (1, -1)]
     for chosen in (outside & (np.abs(deviation) > NEAR), *sides):
-        for group in groups(chosen, max(PATCH_SHARE / 2 * area, 2), MAX_CANDIDATES):
+        for group in groups(chosen, max(PATCH_SHARE / 2 * area, MIN_WINDOWS), MAX_CANDIDATES):
             yield group, PATCH_SHARE
     for chosen in sides:
         if np.count_nonzero(chosen) >= max(CREST_SHARE * area, MIN_WINDOWS):

@@ -14,9 +14,9 @@ from numpy.typing import ArrayLike
 from houghkit import angles
 from houghkit._files import written_whole
 
+from ._drawing import COLORS, outlines, profile, thumbnail
 from ._map import AngleMap
-from ._row import COLORS, Row
-from ._thumbnail import thumbnail
+from ._row import Row
 
 FIGURE_PIXELS = 1600
 MIN_COLOR_RANGE = 3.0  # degrees; a straight ply should look calm
@@ -33,7 +33,7 @@ def plot_ply(image: ArrayLike, rows: Row | Iterable[Row], ax: Axes | None = None
     _show(image, ax)
     rim = [patheffects.withStroke(linewidth=3.5, foreground="black")]
     for row in rows:
-        for name, points in row._evidence.outlines.items():
+        for name, points in outlines(row).items():
             ax.plot(*points.T, _STYLES[name], color=COLORS[name], label=name, path_effects=rim)
     verdicts = (r.status if r.angle is None else f"{r.angle:.1f}° {r.status}" for r in rows)
     ax.set_title(", ".join(verdicts))
@@ -47,8 +47,8 @@ def plot_profile(rows: Row | Iterable[Row], ax: Axes | None = None) -> Axes:
     """
     ax = _axes(ax)
     for row in _listed(rows):
-        if (profile := row._evidence.profile) is not None:
-            ax.plot(np.append(profile, profile[0]), color="0.2")
+        if (scores := profile(row)) is not None:
+            ax.plot(scores, color="0.2")
         if row.target is not None and row.tolerance is not None:
             for target in row.target + np.array([-180, 0, 180]):
                 span = target - row.tolerance, target + row.tolerance

@@ -19,9 +19,9 @@ from houghkit._cli.app import describe
 from houghkit._cli.batch import map_in_order
 from houghkit._files import written_whole
 
-from ._row import COLORS, Row, overall
+from ._drawing import COLORS, outlines, profile, thumbnail
+from ._row import Row, overall
 from ._settings import Settings, stamp
-from ._thumbnail import thumbnail
 from ._verdict import signed
 
 THUMBNAIL_PIXELS = 640
@@ -66,7 +66,7 @@ def write_report(rows: Iterable[Row], path: str | os.PathLike[str]) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(signed=signed, points=_points)
+    environment.filters.update(signed=signed, points=_points, outlines=outlines, profile=profile)
     page = environment.get_template("report.html").generate(
         verdict=overall(row.status for row in rows),
         counts=Counter(overall(row.status for row in ply) for ply in plies),

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 if TYPE_CHECKING:
     from ._plan import Ply
     from ._settings import Settings
-    from ._view import Points
+    from ._view import Plane, Points
 
 Status = Literal["ok", "pass", "fail", "uncertain", "no_fibers", "error"]
 
@@ -15,8 +15,6 @@ FIELDS = (
     *("file", "ply", "family", "angle", "uncertainty", "confidence"),
     *("target", "deviation", "status", "message"),
 )
-# Of the outlines. They differ in lightness too, for print and for colour-blind readers.
-COLORS = {"measured": "#00a8e8", "planned": "#ffd23f", "patch": "#ff4d4d", "area": "#ffffff"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,9 +24,9 @@ class Evidence:
     ply: "Ply"
     settings: "Settings"
     stamp: tuple[int, int] | None = None  # the file's size and time when it was read
-    profile: "Points | None" = None  # by the part's whole angles, from 0 to 1
-    # "area", "measured", "planned" and "patch" where they exist, as (N, 2) pixels of the picture.
-    outlines: Mapping[str, "Points"] = field(default_factory=dict)
+    plane: "Plane | None" = None
+    profile: "Points | None" = None  # by the view's angles
+    patch: "Points | None" = None  # its outline in the picture's pixels
 
 
 @dataclass(frozen=True)

@@ -49,6 +49,7 @@ class Spectra(NamedTuple):
     """A row for each window."""
 
     profile: Floats  # (n, N_ANGLES); 1 where no direction stands out
+    brightness: Floats
     contrast: Floats  # of the usual texture, without outliers
 
 
@@ -65,9 +66,9 @@ class _Rays(NamedTuple):
 def window_spectra(
     grey: Floats, mask: Mask | None, tops: Indices, lefts: Indices, side: int
 ) -> Spectra:
-    """Measure the square windows with the given corners, which must lie inside `grey`."""
+    """Measure the square windows with the given corners, which must overlap `grey`."""
     count = len(tops)
-    result = Spectra(np.empty((count, N_ANGLES), np.float32), np.empty(count, np.float32))
+    result = Spectra(np.empty((count, N_ANGLES), np.float32), *np.empty((2, count), np.float32))
     grey, mask = _arrays(grey, mask)
     taper, rays = _taper(side), _rays(side)
 
@@ -75,9 +76,9 @@ def window_spectra(
         buffer = np.empty((BLOCK, side * side), np.float32)
         for start in range(first_block * BLOCK, end_block * BLOCK, BLOCK):
             block = slice(start, start + BLOCK)
-            profile, contrast = result.profile[block], result.contrast[block]
+            profile, brightness, contrast = (array[block] for array in result)
             windows = buffer[: len(profile)]
-            _cut(grey, mask, tops[block], lefts[block], side, taper, windows, contrast)
+            _cut(grey, mask, tops[block], lefts[block], side, taper, windows, brightness, contrast)
             spectra = scipy.fft.rfft2(windows.reshape(-1, side, side))
             _sum_rays(spectra.reshape(len(windows), -1), *rays, profile)
 
@@ -121,11 +122,19 @@ def usual_streak(
     Fibres raise it, since they fill a window. A lone line, however strong, does not.
     """
     windows = np.empty((len(tops), side * side), np.float32)
-    _cut(*_arrays(grey, mask), tops, lefts, side, _taper(side), windows, np.empty(len(tops), "f4"))
+    unused = np.empty(len(tops), np.float32)
+    _cut(*_arrays(grey, mask), tops, lefts, side, _taper(side), windows, unused, unused)
     sums = np.abs(_project(windows, side, np.radians(directions)))
-    expected = _project(_taper(side)[None] ** 2, side, np.zeros((1, 1)))
     lines = slice(side - side // 3, side + side // 3 + 1)
-    return np.median(sums[..., lines] / np.sqrt(expected[..., lines]), axis=(1, 2))
+    sizes = (sums[..., lines] / _noise_sums(side)[lines]).reshape(len(sums), -1)
+    middle = sizes.shape[1] // 2
+    return np.partition(sizes, middle)[:, middle]
+
+
+@lru_cache(maxsize=8)
+def _noise_sums(side: int) -> Floats:
+    """The size to which the taper lets noise sum along each line."""
+    return np.sqrt(_project(_taper(side)[None] ** 2, side, np.zeros((1, 1)))[0, 0])
 
 
 def _arrays(grey: Floats, mask: Mask | None) -> tuple[Floats, Mask]:
@@ -200,6 +209,21 @@ def _box(values: Any, side: int, rows: Any, out: Any) -> None:
         out[i], out[size - 1 - i] = out[i + 2 * side], out[size - 1 - i - 2 * side]
 
 
+@kernel
+def _copy_square(source: Any, top: int, left: int, side: int, out: Any) -> None:
+    """Copy a square into a flat window, which is 0 beyond the source."""
+    first, end = max(-top, 0), min(source.shape[0] - top, side)
+    begin = max(-left, 0)
+    width = min(source.shape[1] - left, side) - begin
+    if end - first < side or width < side:
+        out.fill(0)
+    # Unsigned indices spare the test for a negative one, which would keep the loop scalar.
+    for y in range(first, end):
+        row, column, start = np.uintp(top + y), np.uintp(left + begin), np.uintp(y * side + begin)
+        for x in range(np.uintp(width)):
+            out[start + x] = source[row, column + x]
+
+
 @kernel(fastmath=True)
 def _cut(
     grey: Any,
@@ -209,6 +233,7 @@ def _cut(
     side: int,
     taper: Any,
     windows: Any,
+    brightness: Any,
     contrast: Any,
 ) -> None:
     """Copy out each window without its lighting and its outliers, at unit contrast, tapered."""
@@ -216,17 +241,16 @@ def _cut(
     zero, one, tiny = np.float32(0), np.float32(1), np.float32(1e-30)
     scratch, smooth = np.empty(size, np.float32), np.empty(size, np.float32)
     energy, masked_taper = np.empty(size, np.float32), np.empty(size, np.float32)
+    everywhere = np.broadcast_to(np.ones(1, np.float32), grey.shape)
     for n in range(len(windows)):
-        window, weight = windows[n], taper
-        for y in range(side):
-            source, row = grey[tops[n] + y, lefts[n] :], window[y * side :]
-            for x in range(side):
-                row[x] = source[x]
-        if mask.size:
-            for y in range(side):
-                counts, row = mask[tops[n] + y, lefts[n] :], energy[y * side :]
-                for x in range(side):
-                    row[x] = one if counts[x] else zero
+        window, weight, top, left = windows[n], taper, tops[n], lefts[n]
+        _copy_square(grey, top, left, side, window)
+        is_inside = 0 <= top <= grey.shape[0] - side and 0 <= left <= grey.shape[1] - side
+        if mask.size or not is_inside:
+            if mask.size:
+                _copy_square(mask, top, left, side, energy)
+            else:
+                _copy_square(everywhere, top, left, side, energy)
             _box(energy, side, scratch, smooth)
             weight = masked_taper
             for i in range(size):
@@ -241,6 +265,8 @@ def _cut(
             window[i] = detail
             energy[i] = detail * detail * (one if detail > zero else np.float32(DARK_WEIGHT))
 
+        brightness[n] = level / total
+
         # The mean of fourth roots is near the median, which no vector loop gives.
         _box(energy, side, scratch, smooth)
         root = zero
@@ -248,7 +274,7 @@ def _cut(
             root += weight[i] * np.sqrt(np.sqrt(smooth[i]))
         contrast[n] = (root / total) ** 2
         # What is left of a constant window is rounding.
-        is_flat = contrast[n] <= np.float32(1e-6) * abs(level / total) + np.float32(1e-12)
+        is_flat = contrast[n] <= np.float32(1e-6) * abs(brightness[n]) + np.float32(1e-12)
         gain = zero if is_flat else one / contrast[n]
         scale = gain * gain / np.float32(OUTLIER_ENERGY)
         for i in range(size):

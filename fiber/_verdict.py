@@ -23,8 +23,6 @@ SIGMAS = 2.0
 MIN_CONFIDENCE = 0.5
 # A wavy ply has most of its fibres near the wave's extremes, and may be measured at one of them.
 MIN_WAVE, MAX_WAVE = 1.0, 15.0
-# The measured and planned lines span this much of the area's shorter side.
-STROKE_SHARE = 0.8
 
 
 def judge(view: View, evidence: Evidence) -> list[Row]:
@@ -55,7 +53,8 @@ class _Judge:
         self, view: View, families: Sequence[Orientation], ply: Ply, settings: Settings
     ) -> None:
         self.view, self.families, self.ply, self.settings = view, families, ply, settings
-        self.angles = [float(view.rosette.to_part(family.angle)) for family in families]
+        self.plane = view.plane
+        self.angles = [float(view.plane.rosette.to_part(family.angle)) for family in families]
 
     def rows(self, evidence: Evidence) -> list[Row]:
         shear = self.shear()
@@ -64,7 +63,6 @@ class _Judge:
             family, angle = self.families[index], self.angles[index]
             status, message, patch = self.verdict(index, target)
             notes = [message, "" if shear is None or index > 1 else f"shear {shear:.1f}°"]
-            outlines = self.outlines(angle, target) | ({} if patch is None else {"patch": patch})
             rows.append(
                 Row(
                     file=str(self.ply.file),
@@ -79,7 +77,9 @@ class _Judge:
                     message="; ".join(filter(None, notes)),
                     tolerance=None if target is None else self.ply.tolerance,
                     shear=shear,
-                    _evidence=replace(evidence, profile=self.profile(family), outlines=outlines),
+                    _evidence=replace(
+                        evidence, plane=self.plane, profile=family.profile, patch=patch
+                    ),
                 )
             )
         return rows
@@ -123,7 +123,7 @@ class _Judge:
 
         if self.windows is None:
             return status, message, None
-        aim = float(self.view.rosette.to_picture(target))
+        aim = float(self.plane.rosette.to_picture(target))
         if status == "fail":
             mean = abs(mean_deviation(self.windows, aim, 2 * MAX_WAVE))
             if not mean <= min(tolerance, deviation - MIN_WAVE):
@@ -133,12 +133,12 @@ class _Judge:
         patch = find_patch(self.windows, aim, tolerance, others)
         if patch is None:
             return status, message, None
-        x, y = self.view.locate(patch.x, patch.y)
+        x, y = self.plane.locate(patch.x, patch.y)
         found = (
-            f"a patch at {signed(self.view.rosette.to_part(patch.angle))} around x={x:.0f},"
+            f"a patch at {signed(self.plane.rosette.to_part(patch.angle))} around x={x:.0f},"
             f" y={y:.0f} ({patch.share:.0%} of the ply) lies outside the tolerance"
         )
-        outline = self.view.locate(*patch.outline.T)
+        outline = self.plane.locate(*patch.outline.T)
         return "uncertain", "; ".join(filter(None, [found, message])), outline
 
     @cached_property
@@ -150,33 +150,12 @@ class _Judge:
         if self.settings.method == DEFAULT_METHOD:
             return ""
         second = baselines.estimate(self.view.picture, mask=self.view.mask)
-        angle = float(self.view.rosette.to_part(second.angle))
+        angle = float(self.plane.rosette.to_part(second.angle))
         if math.isnan(angle):
             return f"{DEFAULT_METHOD} finds no fibres here"
         if _compare(angle, second.uncertainty, target, self.ply.tolerance)[0] == "fail":
             return f"{DEFAULT_METHOD} finds the fibres at {signed(angle)}"
         return ""
-
-    def profile(self, family: Orientation) -> Points:
-        degrees = np.arange(180.0)
-        scores = np.interp(
-            self.view.rosette.to_picture(degrees), degrees, family.profile, period=180
-        )
-        return (scores - scores.min()) / (np.ptp(scores) or 1)
-
-    def outlines(self, angle: float, target: float | None) -> dict[str, Points]:
-        height, width = self.view.picture.shape[:2]
-        length = STROKE_SHARE * min(height, width)
-        outlines = {
-            name: self.view.stroke((width - 1) / 2, (height - 1) / 2, direction, length)
-            for name, direction in [("measured", angle), ("planned", target)]
-            if direction is not None and not math.isnan(direction)
-        }
-        if self.ply.roi:
-            x, y, w, h = self.ply.roi
-            corners = [(x, y), (x + w, y), (x + w, y + h), (x, y + h), (x, y)]
-            outlines["area"] = np.array(corners) - 0.5
-        return outlines
 
 
 def _compare(angle: float, sigma: float, target: float, tolerance: float) -> tuple[Status, str]:

@@ -51,13 +51,12 @@ class Camera:
 
 
 @dataclass(frozen=True, eq=False)
-class View:
-    """The area of a picture that counts, as seen square-on."""
+class Plane:
+    """The geometry of a `View`."""
 
-    picture: NDArray[Any]
-    mask: NDArray[np.bool_] | None
-    rosette: Rosette  # in `picture`
-    to_camera: Points  # the homography from `picture` to the camera's pixels
+    shape: tuple[int, ...]
+    rosette: Rosette  # in the view
+    to_camera: Points  # the homography from the view to the camera's pixels
 
     def locate(self, x: ArrayLike, y: ArrayLike) -> Points:
         """The camera's pixel coordinates, (..., 2), of points in the view."""
@@ -68,6 +67,15 @@ class View:
         radians = np.radians(self.rosette.to_picture(angle))
         dx, dy = np.cos(radians) * length / 2, -np.sin(radians) * length / 2
         return np.stack([self.locate(x - dx, y - dy), self.locate(x + dx, y + dy)], axis=-2)
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """The area of a picture that counts, as seen square-on."""
+
+    picture: NDArray[Any]
+    mask: NDArray[np.bool_] | None
+    plane: Plane
 
 
 def check_camera(
@@ -133,7 +141,7 @@ def make_view(image: ArrayLike, mask: ArrayLike | None, roi: Roi | None, camera:
             raise ValueError("the mask leaves nothing to measure: it is white where pixels count")
         x, y = x + left, y + top
         counts = counts[y : y + h, x : x + w]
-    view = View(picture[y : y + h, x : x + w], counts, camera.rosette, _shift(x, y))
+    view = View(picture[y : y + h, x : x + w], counts, Plane((h, w), camera.rosette, _shift(x, y)))
     return view if camera.frame is None else _square_on(view, camera)
 
 
@@ -141,7 +149,7 @@ def _square_on(view: View, camera: Camera) -> View:
     """Resample in the frame's plane, turned and scaled so that the picture changes least."""
     assert camera.frame and camera.frame_size
     height, width = view.picture.shape[:2]
-    corners = np.reshape(camera.frame, (4, 2)) - view.to_camera[:2, 2]
+    corners = np.reshape(camera.frame, (4, 2)) - view.plane.to_camera[:2, 2]
     aspect = camera.frame_size[1] / camera.frame_size[0]
     rectangle = np.array([[0, 0], [1, 0], [1, aspect], [0, aspect]], np.float32)
     to_table = cv2.getPerspectiveTransform(corners.astype(np.float32), rectangle)
@@ -178,7 +186,9 @@ def _square_on(view: View, camera: Camera) -> View:
     rosette = Rosette(
         float(axes.to_picture(camera.rosette.zero)), axes.clockwise != camera.rosette.clockwise
     )
-    return View(grey, mask, rosette, view.to_camera @ np.linalg.inv(forward))
+    return View(
+        grey, mask, Plane(grey.shape, rosette, view.plane.to_camera @ np.linalg.inv(forward))
+    )
 
 
 def _near_part(width: int, height: int, nearness: Points) -> Points:

@@ -1,7 +1,7 @@
 """The local fibre angle in a grid of windows, for the angle map and the search for patches.
 
-The windows that follow the picture's main direction say what the ply looks like. Another window
-counts as fibres only if it looks the same, which keeps out the mould and its marks.
+The windows that follow the picture's main direction say how strongly the ply shows its fibres.
+Those that show much less lie off the ply.
 """
 
 from collections.abc import Sequence
@@ -14,17 +14,15 @@ from numpy.typing import NDArray
 
 from houghkit import angles
 
-from ._levels import Level, spread_out
+from ._levels import Level
 from ._spectra import (
     ANGLE_STEP,
     N_ANGLES,
-    NEAR,
     Floats,
     Indices,
     Mask,
     angles_near,
     find_peaks,
-    usual_streak,
     window_spectra,
 )
 
@@ -36,15 +34,11 @@ AGREEMENT = 5.0
 NOISE_STRENGTH, POOLED_NOISE_STRENGTH = 1.0, 0.75
 # Shares of the ply's usual strength: to count as the ply, and to be trusted against its direction.
 FOLLOWING_SHARE, FIRM_SHARE, POOLED_FIRM_SHARE = 0.3, 0.5, 0.4
-CONTRAST_FACTOR = 2.0
+# Fibres of another ply may be fainter than that, and are trusted from these strengths on.
+SURE_STRENGTH, POOLED_SURE_STRENGTH = 2.5, 1.75
+CONTRAST_FACTOR = 4.0
 # Turns a peak's height and bend into one sigma of its angle; fitted on generated scenes.
 SIGMA_SCALE = 42.0
-
-# What a group of windows must show to be fibres; see `Windows.hold_fibers`.
-SAMPLE = 12
-NEAR_GAIN, FAR_GAIN, CLEAR_GAIN = 1.06, 1.35, 3.5
-STREAK_RANGE = (0.72, 1.4)
-LIKENESS = 0.92
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +51,8 @@ class Windows:
     tops: Indices
     lefts: Indices
     profile: Floats
+    brightness: Doubles
+    contrast: Doubles
     angle: Doubles  # NaN off the ply
     uncertainty: Doubles
     strength: Doubles
@@ -67,45 +63,17 @@ class Windows:
         x, y = ((c + self.side / 2) * self.level.shrink - 0.5 for c in (self.lefts, self.tops))
         return x, y
 
-    def hold_fibers(self, group: Mask, ply: Mask, reference: float) -> bool:
-        """Tell whether a group of windows shows fibres that leave the `reference` angle.
 
-        A laser line, gap, scratch or row of stitches also turns the windows along it. Fibres fill
-        them with streaks, as strong as those of the windows in `ply`, and with the same profile.
-        """
-        own, straight = self._streaks(group, reference)
-        angle = angles.median(self.angle[group])
-        is_near = abs(angles.difference(angle, reference)) <= NEAR
-        if not own > (NEAR_GAIN if is_near else FAR_GAIN) * straight:
-            return False
-        if not ply.any():
-            return is_near or own > CLEAR_GAIN * straight
-        usual, _ = self._streaks(ply, reference)
-        if own < STREAK_RANGE[0] * usual:
-            return False
-        if is_near or own > CLEAR_GAIN * straight:
-            return True
-        turn = round(angles.difference(angle, angles.median(self.angle[ply])) / ANGLE_STEP)
-        expected = np.roll(self.profile[ply].mean(axis=0), turn)
-        likeness = np.corrcoef(expected, self.profile[group].mean(axis=0))[0, 1]
-        return bool(likeness > LIKENESS and own < STREAK_RANGE[1] * usual)
-
-    def _streaks(self, group: Mask, reference: float) -> Doubles:
-        """The usual streak along the windows' own angles, and along `reference`."""
-        sample = np.flatnonzero(group)[spread_out(np.count_nonzero(group), SAMPLE)]
-        directions = np.stack([self.angle.flat[sample], np.full(len(sample), reference)])
-        tops, lefts = self.tops.flat[sample], self.lefts.flat[sample]
-        return usual_streak(self.level.grey, self.level.mask, tops, lefts, self.side, directions)
-
-
-def measure_windows(level: Level, directions: Sequence[float], side: int, step: int) -> Windows:
+def measure_windows(
+    level: Level, directions: Sequence[float], side: int, step: int, margin: int = 0
+) -> Windows:
     """Measure a grid of windows on a ply whose fibres run mainly in `directions`."""
-    tops, lefts, counts = level.corners(side, step)
+    tops, lefts, counts = level.corners(side, step, margin)
     spectra = window_spectra(level.grey, level.mask, tops[counts], lefts[counts], side)
     profile = np.zeros((*counts.shape, N_ANGLES), np.float32)
     profile[counts] = spectra.profile
-    contrast = np.zeros(counts.shape)
-    contrast[counts] = spectra.contrast
+    brightness, contrast = np.zeros((2, *counts.shape))
+    brightness[counts], contrast[counts] = spectra.brightness, spectra.contrast
     pooled = cv2.GaussianBlur(profile, (3, 3), 0, borderType=cv2.BORDER_CONSTANT)
 
     near = angles_near(directions)
@@ -119,8 +87,8 @@ def measure_windows(level: Level, directions: Sequence[float], side: int, step: 
     usual, usual_pooled, usual_contrast = _weighted_medians(
         np.stack([strength, pooled_strength, contrast])[:, typical], pooled_strength[typical] ** 2
     )
-    firm = steady & (strength >= max(FIRM_SHARE * usual, NOISE_STRENGTH))
-    firm &= pooled_strength >= POOLED_FIRM_SHARE * usual_pooled
+    firm = steady & (strength >= max(min(FIRM_SHARE * usual, SURE_STRENGTH), NOISE_STRENGTH))
+    firm &= pooled_strength >= min(POOLED_FIRM_SHARE * usual_pooled, POOLED_SURE_STRENGTH)
     firm &= (contrast < CONTRAST_FACTOR * usual_contrast) & (
         CONTRAST_FACTOR * contrast > usual_contrast
     )
@@ -136,20 +104,13 @@ def measure_windows(level: Level, directions: Sequence[float], side: int, step: 
         tops,
         lefts,
         profile,
+        brightness,
+        contrast,
         np.where(on_ply, angles.wrap(angle), np.nan),
         sigma,
         np.where(on_ply, strength, 0),
         firm,
     )
-
-
-def groups(chosen: Mask, least: float, limit: int) -> list[Mask]:
-    """Up to `limit` connected groups of at least `least` chosen windows, largest first."""
-    if np.count_nonzero(chosen) < least:
-        return []
-    _, labels = cv2.connectedComponents(chosen.astype(np.uint8), connectivity=4)
-    sizes = np.bincount(labels.ravel())[1:]
-    return [labels == i + 1 for i in np.argsort(-sizes, kind="stable")[:limit] if sizes[i] >= least]
 
 
 def _weighted_medians(rows: NDArray[Any], weights: Doubles) -> Doubles:
