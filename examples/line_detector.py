@@ -112,7 +112,8 @@ def main():
             panel.set(xticks=[], yticks=[])
         for ends in found[i].endpoints:
             marked.plot(*ends.T, color="tab:orange", scalex=False, scaley=False)
-        hough.imshow(scores[i], extent=(GRID.rho[0], GRID.rho[-1], 180, 0), aspect="auto")
+        extent = GRID.rho[0], GRID.rho[-1], 180, 0
+        hough.imshow(scores[i], vmin=np.median(scores[i]), extent=extent, aspect="auto")
         hough.set_xlabel("ρ (pixels)")
     for panel, label in zip(axes[:, 0], ["picture", "lines found", "scores: θ (°)"], strict=True):
         panel.set_ylabel(label)

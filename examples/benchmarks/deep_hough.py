@@ -69,7 +69,8 @@ def peers(grid, device):
 
 def lanes_innermost(tensor, pictures):
     """Return a (items, lanes) matrix for every so many pictures."""
-    return [part.flatten(2).flatten(0, 1).T.contiguous() for part in tensor.split(pictures)]
+    parts = (part.flatten(2).flatten(0, 1).T for part in tensor.split(pictures))
+    return [part.clone(memory_format=torch.contiguous_format) for part in parts]
 
 
 def compare(shape, device, names, budget):

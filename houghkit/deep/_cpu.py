@@ -1,6 +1,9 @@
 """The CPU back end: lays out the tensors and shares the kernels' work among threads."""
 
 import math
+import os
+import threading
+from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -23,6 +26,7 @@ from ._tables import (
 from ._team import share
 
 CACHE_LINE = 64  # bytes
+KEPT_SCRATCH = 8 << 20  # bytes a thread; larger needs are allocated for the call
 THREAD_ROWS = 20_000  # rows of a table that take some 80 µs, and so are worth a thread
 
 
@@ -33,10 +37,23 @@ def _empty(size: int, dtype: np.dtype[Any]) -> Floats:
     return raw[skip : skip + size]
 
 
+@lru_cache(maxsize=os.cpu_count() or 1)
+def _own_memory(thread: int) -> Any:
+    """Return a thread's scratch, which stays in its core's cache from call to call.
+
+    It goes by number because OpenMP's threads lose their ``threading.local`` between calls.
+    """
+    return _empty(KEPT_SCRATCH, np.dtype(np.uint8))
+
+
 def _scratch(dtype: np.dtype[Any], *counts: int) -> tuple[Floats, ...]:
-    """Return arrays of so many vectors each."""
-    whole, ends = _empty(sum(counts) * LANES, dtype), [0, *accumulate(counts)]
-    return tuple(whole[a * LANES : b * LANES] for a, b in pairwise(ends))
+    """Return arrays of so many vectors each, for the calling thread until it next asks."""
+    ends = [LANES * end for end in accumulate(counts, initial=0)]
+    if ends[-1] * dtype.itemsize <= KEPT_SCRATCH:
+        whole = _own_memory(threading.get_ident()).view(dtype)
+    else:
+        whole = _empty(ends[-1], dtype)
+    return tuple(whole[a:b] for a, b in pairwise(ends))
 
 
 @kept

@@ -239,7 +239,7 @@ def _clear(packed: Floats, count: int) -> None:
 
 
 @helper
-def _fan_bins(fans: Integers, fan: int, n_rho: int) -> tuple[tuple[int, int, int], ...]:
+def _fan_bins(fans: Integers, fan: int, n_rho: int) -> tuple[tuple[Any, ...], ...]:
     """Return a fan's bins as two runs, either side of θ = π: first bin, count, place in the fan."""
     n_bins = (fans[-1] - fans[0]) * n_rho
     first, count = fans[fan] * n_rho % n_bins, (fans[fan + 1] - fans[fan]) * n_rho

@@ -3,7 +3,7 @@
 Operators take plain values only, so a grid travels as its fields, in `Settings`.
 """
 
-import inspect
+from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -70,10 +70,12 @@ def _compute(adjoint: bool, tensor: Tensor, *values: Any) -> Tensor:
     return run(tensor, grid, *values[5:])
 
 
-def _batch(adjoint: bool, info: Any, axes: Any, tensor: Tensor, *values: Any) -> tuple[Tensor, int]:
+def _batch(
+    function: Callable[..., Tensor], info: Any, axes: Any, tensor: Tensor, *arguments: Any
+) -> tuple[Tensor, int]:
     """Fold the axis that `vmap` adds into the batch."""
     stack = tensor.movedim(axes[0], 0)
-    return OPERATORS[adjoint](stack.flatten(0, 1), *values).unflatten(0, stack.shape[:2]), 0
+    return function(stack.flatten(0, 1), *arguments).unflatten(0, stack.shape[:2]), 0
 
 
 def _remember(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
@@ -91,21 +93,37 @@ def _register(name: str, adjoint: bool) -> Any:
     torch.library.define(qualified, SCHEMA, tags=tags)
     torch.library.impl(qualified, ("cpu", "cuda"), partial(_compute, adjoint))
     torch.library.register_fake(qualified, partial(_allocate, adjoint))
-    torch.library.register_vmap(qualified, partial(_batch, adjoint))
+    operator = getattr(torch.ops.houghkit, name).default
+    torch.library.register_vmap(qualified, partial(_batch, operator))
     torch.library.register_autograd(qualified, partial(_gradient, adjoint), setup_context=_remember)
-    return getattr(torch.ops.houghkit, name).default
+    return operator
 
 
 OPERATORS = _register("deep_hough", False), _register("deep_backproject", True)
 
 
-class _Transform(torch.autograd.Function):
-    """Either operator, with the other as its gradient; `torch.func` needs this form."""
-
-    generate_vmap_rule = True
+class _Direct(torch.autograd.Function):
+    """The transform or its adjoint, each the other's gradient, straight on a back end."""
 
     @staticmethod
-    def forward(tensor: Tensor, adjoint: bool, settings: Settings) -> Tensor:
+    def forward(ctx: Any, tensor: Tensor, adjoint: bool, settings: Settings) -> Tensor:
+        ctx.adjoint, ctx.settings = adjoint, settings
+        return _compute(adjoint, tensor, *settings)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        return transform(gradient, not ctx.adjoint, ctx.settings), None, None
+
+    @staticmethod
+    def jvp(ctx: Any, tangent: Tensor, *_: None) -> Tensor:
+        return transform(tangent, ctx.adjoint, ctx.settings)
+
+
+class _Dispatched(_Direct):
+    """The same through the operators, and in the form that `torch.func` needs."""
+
+    @staticmethod
+    def forward(tensor: Tensor, adjoint: bool, settings: Settings) -> Tensor:  # type: ignore[override]
         return OPERATORS[adjoint](tensor, *settings)
 
     @staticmethod
@@ -113,20 +131,26 @@ class _Transform(torch.autograd.Function):
         _, ctx.adjoint, ctx.settings = inputs
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        return _Transform.apply(gradient, not ctx.adjoint, ctx.settings), None, None
-
-    @staticmethod
-    def jvp(ctx: Any, tangent: Tensor, *_: None) -> Tensor:
-        return _Transform.apply(tangent, ctx.adjoint, ctx.settings)
+    def vmap(*arguments: Any) -> tuple[Tensor, int]:
+        return _batch(transform, *arguments)
 
 
-# `apply` asks for this signature at each call, and working it out takes as long as a small map.
-vars(_Transform.forward)["__signature__"] = inspect.signature(_Transform.forward)
+def _is_plain(tensor: Tensor) -> bool:
+    """Tell whether a tensor holds its own values, with nothing tracing or transforming it."""
+    return (
+        type(tensor) is Tensor
+        and not tensor.is_meta
+        and torch._C._has_storage(tensor)
+        and not torch._C._are_functorch_transforms_active()
+        and not torch._C._len_torch_dispatch_stack()
+        and not torch._C._len_torch_function_stack()
+    )
 
 
 def transform(tensor: Tensor, adjoint: bool, settings: Settings) -> Tensor:
     """Apply the transform or its adjoint to a checked float32 or float64 tensor."""
-    if torch.compiler.is_compiling():  # the compiler refuses a Function that has a jvp
+    if torch.compiler.is_compiling() or torch.jit.is_tracing():  # these record the operator itself
         return OPERATORS[adjoint](tensor, *settings)
-    return _Transform.apply(tensor, adjoint, settings)
+    # The way through torch's dispatcher takes as long as the transform of a small map.
+    function = _Direct if _is_plain(tensor) else _Dispatched
+    return function.apply(tensor, adjoint, settings)

@@ -13,7 +13,7 @@ from itertools import chain, pairwise, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from .._grid import SHIFT, Grid
 from .._jit import kernel
@@ -94,16 +94,21 @@ def _segments(direction: Integers, top: int, bottom: int, left: int, right: int)
     """Return the (N, 5) segments that cover a rectangle, each beside the one before."""
     dy, dx = direction
     height, width = bottom - top, right - left
+    y: ArrayLike
+    x: ArrayLike
+    length: ArrayLike
     if dy == 0:
         y, x, length = np.arange(height), 0, width
     elif dx == 0:
         y, x, length = 0, np.arange(width), height
     else:
         line = np.arange(1 - height, width)
-        y, x = np.maximum(-line, 0), np.maximum(line, 0)
-        length = np.minimum(height - y, width - x)
-        x = x if dx > 0 else width - 1 - x
-    return np.stack(np.broadcast_arrays(top + y, left + x, dy, dx, length), axis=1)
+        y, along = np.maximum(-line, 0), np.maximum(line, 0)
+        length = np.minimum(height - y, width - along)
+        x = along if dx > 0 else width - 1 - along
+    return np.stack(np.broadcast_arrays(y, x, dy, dx, length), axis=1) + np.array(
+        [top, left, 0, 0, 0]
+    )
 
 
 def _tiles(direction: Integers, height: int, width: int, longest: int) -> Integers:
@@ -116,7 +121,7 @@ def _tiles(direction: Integers, height: int, width: int, longest: int) -> Intege
             segments[:, :2] += (segments[:, 4:] - 1) * direction
             segments[:, 2:4] *= -1
         filler = segments[[-1] * (-len(segments) % READS)] * [1, 1, 1, 1, 0]
-        return np.concatenate([segments, filler]).reshape(-1, READS, 5)
+        return np.concatenate([segments, filler], dtype=np.int64).reshape(-1, READS, 5)
 
     # A prefix sum's rounding grows along it, and would swamp the short bins in the picture's
     # corners. So segments run from the nearer border inwards, and the outer tiles meet halfway.

@@ -10,6 +10,7 @@ from unittest import mock
 import torch
 from numba import cuda, float32, float64, int64
 
+from examples.benchmarks import _atomic_scatter
 from houghkit import Grid
 from houghkit.deep import _cuda, _cuda_kernels
 from tests.houghkit.deep import reference
@@ -50,6 +51,13 @@ def simulate():
     spoilt = _cuda.hough(x, small, False, False).isnan().flatten(2).any(2)
     assert spoilt.nonzero().tolist() == [[1, 7]]
 
+    _atomic_scatter.THREADS = 7  # the benchmark's peer
+    x, y = whole_numbers(1, 2, 4, 5), whole_numbers(1, 2, *plane(small))
+    lanes = [tensor.view(2, -1).T.contiguous() for tensor in (x, y)]
+    votes, back = _atomic_scatter.forward_and_backward(*lanes, torch.tensor(small._rule), small)
+    assert_near(votes.T.reshape(y.shape), reference.hough(x, small), 0)
+    assert_near(back.T.reshape(x.shape), reference.backproject(y, small), 0)
+
     _cuda.WARP = 1  # one lane needs one thread of a warp, which leaves time for many grids
     for shape in (1, 1), (1, 9), (8, 1), (6, 6), (7, 10):
         for step in 0.4, 1, 2**0.5, 3.3, 500:
@@ -73,6 +81,9 @@ def compile_to_ptx(folder):
                 assert not re.search(r"\b(atom|red)\.", ptx), "atomics"
                 assert ".local" not in ptx, "the sums have left the registers"
                 Path(folder, f"{kernel.py_func.__name__}_{real}.ptx").write_text(ptx)
+        for peer in _atomic_scatter.scatter, _atomic_scatter.gather:
+            signature = float32[:, ::1], float32[:, ::1], int64[:, ::1], int64, int64
+            assert ".f64" not in cuda.compile_ptx(peer.py_func, signature, cc=(9, 0))[0]
 
 
 if __name__ == "__main__":

@@ -6,6 +6,8 @@ import pickle
 import pytest
 import torch
 from torch import nn
+from torch.fx.experimental.proxy_tensor import make_fx
+from torch.utils.checkpoint import checkpoint
 
 from houghkit import Grid
 from houghkit.deep import DeepHough, deep_backproject, deep_hough
@@ -31,7 +33,7 @@ def gradient(function, x):
 def test_gradients_of_first_and_second_order(case):
     function, x = case
     x = x[:1, :2].requires_grad_()
-    assert torch.autograd.gradcheck(function, x, check_forward_ad=True)
+    assert torch.autograd.gradcheck(function, x, check_forward_ad=True, check_batched_grad=True)
     assert torch.autograd.gradgradcheck(function, x, check_fwd_over_rev=True)
 
 
@@ -121,6 +123,9 @@ def test_function_transforms(case):
     assert torch.equal(per_sample(x), gradient(function, x))
     one = x[:1, :1]
     torch.testing.assert_close(torch.func.jacfwd(function)(one), torch.func.jacrev(function)(one))
+    jacobian = torch.func.jacrev(function)(one).view(-1, one.numel())
+    hessian = torch.func.hessian(lambda x: function(x).square().sum())(one)
+    torch.testing.assert_close(hessian.view(one.numel(), -1), 2 * jacobian.T @ jacobian)
 
 
 @pytest.mark.parametrize("layout", FORMATS, ids=str)
@@ -143,7 +148,7 @@ def test_functions_compile_whole(case):
     assert torch.equal(gradient(compiled(function), x), gradient(function, x))
 
 
-@pytest.mark.parametrize("layer", [DeepHough(), DeepHough(n_rho=12), deep_hough], ids=repr)
+@pytest.mark.parametrize("layer", [DeepHough(), DeepHough(n_rho=12), deep_hough])
 def test_compiled_layers_follow_the_size(device, layer):
     fast = compiled(layer)
     for size, layout in ((6, 7), FORMATS[0]), ((9, 5), FORMATS[0]), ((8, 8), FORMATS[1]):
@@ -154,6 +159,20 @@ def test_compiled_layers_follow_the_size(device, layer):
 def test_an_exported_layer_has_gradients(device):
     layer, x = DeepHough(n_angles=6), whole_numbers(2, 3, 5, 6).to(device)
     assert torch.equal(gradient(torch.export.export(layer, (x,)).module(), x), gradient(layer, x))
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::torch.jit.TracerWarning")
+@pytest.mark.parametrize("trace", [torch.jit.trace, lambda function, x: make_fx(function)(x)])
+def test_tracers_record_the_operator_and_not_its_result(case, trace):
+    function, x = case
+    assert torch.equal(trace(function, x)(x + 1), function(x + 1))
+
+
+def test_parameters_and_checkpoints(case):
+    function, x = case
+    assert torch.equal(function(nn.Parameter(x)), function(x))
+    recomputed = gradient(lambda x: checkpoint(function, x, use_reentrant=False), x)
+    assert torch.equal(recomputed, gradient(function, x))
 
 
 def test_a_used_layer_copies_and_pickles_without_tables():
@@ -207,7 +226,7 @@ def test_every_gpu_and_many_lanes(gpu):
         (lambda x: DeepHough(rho_step=2, n_rho=9), "not both"),
         (lambda x: DeepHough(rho_step=1e-6)(x), "over the limit"),
         (lambda x: DeepHough(n_rho=9)(x[:, :, :0]), "positive"),
-        (lambda x: DeepHough()(x.expand(1, 1, 5, 6)[..., :1].expand(1, 1, 5, 10**9)), "limit"),
+        (lambda x: DeepHough()(x[..., :1].expand(1, 1, 5, 10**9)), "limit"),
         (lambda x: torch.ops.houghkit.deep_hough(x, 50, 60, 4, 1.0, None, False, False), "shape"),
     ],
 )
