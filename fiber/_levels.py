@@ -20,6 +20,8 @@ SMALL_PICTURE = 280**2
 MIN_HALVED_SIDE = 5 * SMALL_SIDE
 # The share of a window's middle that the mask must leave.
 MIN_COVERAGE = 0.75
+# A peak this high above a profile's mean gives a window's angle to about a degree.
+CLEAR_STRENGTH = 3.5
 # Halving always adds strength, since a window then holds more; it must add more than this.
 SCALE_GAIN = 1.8
 PROBES = BLOCK // 2
@@ -60,19 +62,17 @@ class Level:
         return tops, lefts, samples.mean(axis=(1, 3)) >= MIN_COVERAGE
 
 
-def fiber_level(
-    grey: Floats, mask: Mask | None, families: Sequence[Orientation], clear: float
-) -> Level:
-    """Halve the picture until small windows show its fibres with the strength `clear`.
+def fiber_level(grey: Floats, mask: Mask | None, families: Sequence[Orientation]) -> Level:
+    """Halve the picture until small windows show its fibres clearly.
 
     Failing that, take the finest level that is nearly as good as the best.
     """
     levels = [Level(grey, mask)]
     strengths = [_probe(levels[0], families)]
-    while strengths[-1] < clear and min(levels[-1].grey.shape) >= MIN_HALVED_SIDE:
+    while strengths[-1] < CLEAR_STRENGTH and min(levels[-1].grey.shape) >= MIN_HALVED_SIDE:
         levels.append(levels[-1].halved())
         strengths.append(_probe(levels[-1], families))
-    enough = min(clear, max(strengths) / SCALE_GAIN)
+    enough = min(CLEAR_STRENGTH, max(strengths) / SCALE_GAIN)
     return next(level for level, found in zip(levels, strengths, strict=True) if found >= enough)
 
 

@@ -10,22 +10,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import baselines
+from baselines import Orientation
 from baselines._estimate import standard_grey
 from houghkit import angles
 from houghkit._cli.output import Column, write_rows
 from houghkit._files import written_whole
 
 from ._groups import MIN_WINDOWS, groups, hold_fibers
-from ._levels import SIDE, SMALL_SIDE, Level, fiber_level
+from ._levels import CLEAR_STRENGTH, SMALL_SIDE, Level, fiber_level
 from ._patches import MIN_SIDE
-from ._spectra import NEAR
+from ._spectra import NEAR, Floats, Mask
 from ._view import Points, check_camera, check_roi, make_view
 from ._waviness import Waviness, measure_waviness
 from ._windows import Doubles, Windows, measure_windows
 
 # Wide enough for a fifth of a degree, and narrow enough to follow a wave of 300 pixels.
-DEFAULT_WINDOW = 96
-CLEAR_STRENGTH = 5.0
+DEFAULT_WINDOW = 108
 MAX_SIDE = 128  # A larger window is measured on a coarser level.
 MAX_WINDOWS = 250_000
 LARGE_PICTURE = 2_000_000  # Above it windows overlap by a half, not by two thirds.
@@ -91,7 +91,7 @@ def angle_map(
     ----------
     image : (H, W) or (H, W, 3 or 4) array
     window : int, optional
-        A window's side in pixels, at least 16. By default 96; less in a small picture, and more
+        A window's side in pixels, at least 16. By default 108; less in a small picture, and more
         for very coarse fibres. Waves shorter than three windows come back flattened.
     step : int, optional
         Pixels between windows; by default a third of `window`, or a half above 2 megapixels.
@@ -121,13 +121,16 @@ def angle_map(
 
     main = baselines.estimate(view.picture, mask=view.mask)
     grey, counts = standard_grey(view.picture, view.mask)
-    if grey is None or math.isnan(main.angle):
-        level = Level(np.zeros((height, width), np.float32), np.zeros((height, width), bool))
-    else:
-        level = fiber_level(grey, counts, [main], CLEAR_STRENGTH)
-        if window is not None and window < SMALL_SIDE * level.shrink:
-            level = Level(grey, counts)
-    windows = measure_windows(*_grid(level, window, step, main.angle))
+    grey = np.zeros((height, width), np.float32) if grey is None else grey
+    window = window or _default_window(grey, counts, main)
+    step = step or window // (2 if grey.size > LARGE_PICTURE else 3)
+    if ((height - window) // step + 1) * ((width - window) // step + 1) > MAX_WINDOWS:
+        raise ValueError(f"over the limit of {MAX_WINDOWS} windows: take a larger step")
+    level = Level(grey, counts)
+    while window > MAX_SIDE * level.shrink:
+        level = level.halved()
+    side, stride = window // level.shrink, -(-step // level.shrink)
+    windows = measure_windows(level, [main.angle], side, stride)
 
     x, y = windows.centers()
     pitch = windows.step * windows.level.shrink
@@ -145,30 +148,23 @@ def angle_map(
     )
 
 
-def _grid(
-    level: Level, window: int | None, step: int | None, direction: float
-) -> tuple[Level, list[float], int, int]:
-    """The arguments of `measure_windows` for a window and a step in the picture's pixels."""
-    if window is None:
-        usual = max(DEFAULT_WINDOW // level.shrink, SIDE)
-        side = min(usual, max(min(level.grey.shape) // 3 // 8 * 8, level.side))
-    else:
-        while window > MAX_SIDE * level.shrink:
-            level = level.halved()
-        side = window // level.shrink
-    is_large = level.grey.size * level.shrink**2 > LARGE_PICTURE
-    stride = side // (2 if is_large else 3) if step is None else max(step // level.shrink, 1)
-    if math.prod((length - side) // stride + 1 for length in level.grey.shape) > MAX_WINDOWS:
-        raise ValueError(f"over the limit of {MAX_WINDOWS} windows: take a larger step")
-    return level, [direction], side, stride
+def _default_window(grey: Floats, mask: Mask | None, main: Orientation) -> int:
+    """Wider for coarse fibres, and at most a third of a small picture."""
+    shrink = 1 if math.isnan(main.angle) else fiber_level(grey, mask, [main]).shrink
+    wanted = max(DEFAULT_WINDOW, SMALL_SIDE * shrink)
+    return min(wanted, max(min(grey.shape) // 3 // 12 * 12, SMALL_SIDE), *grey.shape)
 
 
 def _without_strays(windows: Windows, direction: float) -> Doubles:
-    """The windows' angles, less those that leave the ply's direction for a line or a mark."""
-    is_far = np.abs(angles.difference(windows.angle, direction)) > NEAR
-    ply = windows.firm & ~is_far
-    kept = ~is_far
-    for group in groups(is_far, MIN_WINDOWS, MAX_STRAY_GROUPS):
-        if hold_fibers(windows, group, ply, direction):
+    """The windows' angles, less those that leave the ply's direction for a line or a mark.
+
+    Fibres that run in a circle have no `direction` (NaN); then only clear windows count.
+    """
+    kept = np.abs(angles.difference(windows.angle, direction)) <= NEAR
+    ply = windows.firm & kept
+    doubtful = windows.strength >= CLEAR_STRENGTH if math.isnan(direction) else windows.strength > 0
+    for group in groups(doubtful & ~kept, MIN_WINDOWS, MAX_STRAY_GROUPS):
+        across = angles.median(windows.angle[group]) + 90
+        if hold_fibers(windows, group, ply, across if math.isnan(direction) else direction):
             kept |= group
     return np.where(kept, windows.angle, np.nan)

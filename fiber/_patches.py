@@ -22,12 +22,11 @@ PATCH_SHARE = 0.038
 # Short waves on a large ply are each too small, so their crests are also taken together.
 CREST_SHARE = 0.1
 # The usual window of a patch lies this many of its own sigmas beyond the tolerance.
-MIN_SIGMAS = 0.85
+MIN_SIGMAS = 1.1
 MAX_CANDIDATES = 4
 
-CLEAR_STRENGTH = 3.5
 # The number of windows follows the picture's size, as the cost of an estimate does.
-WINDOW_COUNTS = {128**2: 60, 200**2: 120, 512**2: 280, 1024**2: 700, 2048**2: 1000}
+WINDOW_COUNTS = {128**2: 60, 200**2: 150, 512**2: 280, 1024**2: 700, 2048**2: 1000}
 MIN_SIDE = 16
 
 
@@ -46,7 +45,7 @@ def survey(view: View, families: Sequence[Orientation]) -> Windows | None:
     grey, mask = standard_grey(view.picture, view.mask)
     if grey is None or min(grey.shape) < MIN_SIDE:
         return None
-    level = fiber_level(grey, mask, families, CLEAR_STRENGTH)
+    level = fiber_level(grey, mask, families)
     count = np.interp(grey.size, list(WINDOW_COUNTS), list(WINDOW_COUNTS.values()))
     step = max(level.side // 3, round(math.sqrt(level.grey.size / count)))
     directions = [family.angle for family in families]

@@ -108,6 +108,12 @@ def parse_roi(text: str) -> Roi | None:
     return check_roi(re.split(r"[,; ]+", plain(text).strip("()[] ")))
 
 
+def is_cross(text: str) -> bool:
+    """Whether a number with a decimal comma, such as ``0,90``, also reads as a right angle."""
+    pair = re.fullmatch(r"(-?[0-9]{1,3}),([1-9][0-9]{1,2})", text)
+    return pair is not None and int(pair[2]) - int(pair[1]) == 90
+
+
 def _parse_targets(text: str) -> list[float]:
     """Read ``45°``, ``22,5``, ``0/90``, ``±45`` or ``(0/90)f``."""
     words = re.sub(r"\+/?-", "±", plain(text).removeprefix("'"))
@@ -117,10 +123,9 @@ def _parse_targets(text: str) -> list[float]:
                 return list(cloth)
     if words.startswith(("±", "∓")):
         return [sign * parse_degrees(words[1:]) for sign in (1, -1)]
-    if (pair := re.fullmatch(r"(-?[0-9]{1,3}),([0-9]{2,3})", words)) and (
-        int(pair[2]) - int(pair[1]) == 90
-    ):
-        raise ValueError(f"{text!r} could be one angle or two: write {pair[1]}/{pair[2]} for cloth")
+    if is_cross(words):
+        pair = words.replace(",", "/")
+        raise ValueError(f"{text!r} could be one angle or two: write {pair} for cloth")
     parts = _DIRECTION_SEPARATOR.split(words.strip("()[] "))
     return [parse_degrees(part) for part in (parts if len(parts) > 1 else [text])]
 

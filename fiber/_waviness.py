@@ -15,7 +15,7 @@ MAX_AMPLITUDE = 30.0
 # A wave is reported if it explains this share of the variance, and is larger than the noise.
 MIN_EXPLAINED = 0.5
 MIN_AMPLITUDE = 0.3
-MIN_WINDOWS = 12
+MIN_WINDOWS = 36  # They overlap, and a wave would fit the noise of fewer.
 MIN_CYCLES = 0.6  # across the ply; with fewer it is a bend, whose length cannot be told
 
 

@@ -38,7 +38,7 @@ FOLLOWING_SHARE, FIRM_SHARE, POOLED_FIRM_SHARE = 0.3, 0.5, 0.4
 SURE_STRENGTH, POOLED_SURE_STRENGTH = 2.5, 1.75
 CONTRAST_FACTOR = 4.0
 # Turns a peak's height and bend into one sigma of its angle; fitted on generated scenes.
-SIGMA_SCALE = 42.0
+SIGMA_SCALE = 0.14
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +96,7 @@ def measure_windows(
     follows &= pooled_strength >= FOLLOWING_SHARE * usual_pooled
 
     on_ply = firm | follows
-    sigma = SIGMA_SCALE * np.sqrt((strength + 1) / side**3) / bend
+    sigma = SIGMA_SCALE * np.sqrt(strength + 1) / bend
     return Windows(
         level,
         side,

@@ -122,11 +122,14 @@ def inspect(
 
 
 def _join_targets(targets: list[str] | None, families: int) -> str | None:
-    """Options list their numbers with commas, so for cloth 0,90 is two angles."""
+    """Options list their numbers with commas, so 0,90 is two angles, though 22,5 is one."""
+    from .._plan import is_cross
+
     if not targets:
         return None
     text = "/".join(targets)
-    return text.replace(",", "/") if families > 1 and "/" not in text else text
+    is_list = "/" not in text and (families > 1 or is_cross(text))
+    return text.replace(",", "/") if is_list else text
 
 
 def _columns(plies: Sequence["Ply"]) -> list[Column]:

@@ -29,10 +29,10 @@ def map(
         Path | None, typer.Option(metavar="FILE", help="Draw the map: .png, .pdf or .svg.")
     ] = None,
     window: Annotated[
-        int | None, typer.Option(metavar="PX", min=16, help="A window's side; usually 96.")
+        int | None, typer.Option(metavar="PX", min=16, help="A window's side; usually 108.")
     ] = None,
     step: Annotated[
-        int | None, typer.Option(metavar="PX", min=1, help="Between windows; usually 32.")
+        int | None, typer.Option(metavar="PX", min=1, help="Between windows; usually 36.")
     ] = None,
     roi: options.Roi = None,
     mask: options.Mask = None,

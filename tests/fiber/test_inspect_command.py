@@ -1,0 +1,126 @@
+import csv
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+import baselines
+from fiber import networks
+from fiber._commands import app
+from tests.fiber.plies import laminate, ply, save, wavy
+
+FIELDS = "file,ply,family,angle,uncertainty,confidence,target,deviation,status,message"
+
+
+@pytest.fixture(autouse=True)
+def plies(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    laminate(Path("plies"), [0, 45, 135])
+    save(Path("blank.png"), np.zeros((40, 40)))
+    Path("plan.csv").write_bytes("file;target\nply1.png;0°\nply2.png;45°\n".encode("cp1252"))
+
+
+def fiber(line):
+    return CliRunner().invoke(app, line.split(), catch_exceptions=False)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status"),
+    [
+        ("plies", 0),
+        ("plies --layup [0/+-45]", 0),
+        ("plies/ply3.png --target -45 --tolerance 0,5", 0),
+        ("plies/ply2.png --target -35 --zero 10 --clockwise --roi 0,0,100,100", 0),
+        ("plies/ply2.png --target 26.6 --frame 0,99,99,99,99,0,0,0 --frame-size 200x100", 0),
+        ("plies --layup [0/-+45]", 1),
+        ("plies absent.png --target 0", 1),
+        ("blank.png --target 0", 3),
+        ("absent.png", 3),
+        ("plies --plan plan.csv --encoding cp1252", 3),
+        ("plies --plan plan.csv --encoding cp1252 --dry-run", 3),
+    ],
+)
+def test_exit_status(arguments, status):
+    assert fiber(f"inspect {arguments}").exit_code == status
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("", "name the pictures"),
+        ("plies --layup [0/90]", "2 plies, but there are 3"),
+        ("plies --layup [0/90", "laminate code"),
+        ("plies --target steep", "not an angle"),
+        ("plies --plan plan.csv", "CSV UTF-8"),
+        ("plies --plan absent.csv", "absent.csv"),
+        ("plies --method guess", "unknown method"),
+        ("plies --frame 1,2 --frame-size 1x1", "eight numbers"),
+        ("plies --report plies/ply1.png", "is an input"),
+        ("plies --report blank.png/report.html", "not a writable folder"),
+    ],
+)
+def test_wrong_usage_is_named_before_any_row(arguments, cause):
+    result = fiber(f"inspect {arguments}")
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert cause in result.stderr
+
+
+def test_the_formats_agree_and_leave_missing_numbers_empty():
+    save(Path("=1+1.png"), ply(10))
+    lines = fiber("inspect =1+1.png blank.png --format csv").stdout.splitlines()
+    objects = fiber("inspect =1+1.png blank.png --format jsonl").stdout.splitlines()
+    rows, objects = list(csv.DictReader(lines)), list(map(json.loads, objects))
+    assert lines[0] == FIELDS == ",".join(objects[0])
+    assert float(rows[0]["angle"]) == objects[0]["angle"] == pytest.approx(10, abs=0.1)
+    assert (rows[0]["file"], objects[0]["file"]) == ("'=1+1.png", "=1+1.png")
+    assert (rows[1]["angle"], objects[1]["angle"]) == ("", None)
+
+
+@pytest.mark.parametrize("cloth", ["0/90", "0 --target 90", "0,90", "0,90 --families 2"])
+def test_a_dry_run_lists_file_ply_and_target(cloth):
+    result = fiber(f"inspect blank.png --target {cloth} --dry-run --format csv")
+    assert result.stdout.split() == ["file,ply,target", "blank.png,1,0.0", "blank.png,1,90.0"]
+
+
+def test_the_report_is_written_whatever_the_verdict():
+    assert fiber("inspect plies --target 0 --report out/report.html").exit_code == 1
+    assert "2 failed, 1 passed" in Path("out/report.html").read_text(encoding="utf-8")
+
+
+def test_the_help_names_every_method():
+    words = fiber("inspect --help").stdout.replace(",", " ").replace(".", " ").split()
+    assert {*baselines.METHODS, *networks.ANGLE_NAMES} <= set(words)
+
+
+def test_map_prints_the_waviness_and_writes_its_files():
+    save(Path("wavy.png"), wavy(20, 4, 300, (400, 500))[0])
+    result = fiber("map wavy.png --csv grid.csv --figure map.png --format jsonl")
+    assert json.loads(result.stdout)["wavelength"] == pytest.approx(300, abs=10)
+    assert Path("grid.csv").read_text().startswith("x,y,angle,confidence\n")
+    assert Path("map.png").read_bytes().startswith(b"\x89PNG")
+    assert fiber("map blank.png").exit_code == 3
+    assert fiber("map wavy.png --figure wavy.png").exit_code == 2
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_an_interrupt_leaves_complete_rows():
+    program = (
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
+        "from fiber._commands import main; main()"
+    )
+    arguments = ["inspect", "--format", "jsonl", "--report", "report.html", *["plies"] * 3000]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", program, *arguments], **pipes) as process:
+        lines = [process.stdout.readline()]
+        process.send_signal(signal.SIGINT)
+        lines += process.stdout.readlines()
+        assert process.stderr.read().endswith("interrupted\n")
+    assert process.returncode == 3
+    assert [json.loads(line)["ply"] for line in lines] == list(range(1, len(lines) + 1))
+    assert len(lines) < 9000
+    assert not Path("report.html").exists()

@@ -1,0 +1,79 @@
+import hashlib
+import re
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+import houghkit
+from fiber import inspect, inspect_image, plot_ply, plot_profile, write_report
+from tests.fiber.plies import laminate, ply, save
+
+
+class Page(HTMLParser):
+    def __init__(self, rows, folder):
+        super().__init__()
+        self.tags, self.text = [], ""
+        write_report(rows, folder / "report.html")
+        self.feed((folder / "report.html").read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self.text += re.sub(r"\s+", " ", data)
+
+    def find(self, name):
+        return [attributes for tag, attributes in self.tags if tag == name]
+
+
+def test_the_page_is_complete_and_needs_no_other_file(tmp_path):
+    files = laminate(tmp_path, [0, 45, 45])
+    page = Page(inspect(files[::-1], layup="[0/±45]"), tmp_path)
+    assert "FAIL Of 3 plies: 1 failed, 2 passed." in page.text
+    checksums = [hashlib.sha256(file.read_bytes()).hexdigest() for file in files]
+    assert re.findall(r"SHA-256 (\w{64})", page.text) == checksums
+    for words in "[0/±45]", houghkit.__version__, "Backing film", "foreign objects", "Signature":
+        assert words in page.text
+    links = [a[key] for _, a in page.tags for key in ("src", "href") if key in a]
+    assert sorted(link[:4] for link in links) == ["#ply"] * 3 + ["data"] * 3
+    lines = [line for line in page.find("polyline") if line["class"] in ("measured", "planned")]
+    ends = np.array([re.split("[, ]", line["points"]) for line in lines[-2:]], float)
+    drawn = np.degrees(np.arctan2(ends[:, 1] - ends[:, 3], ends[:, 2] - ends[:, 0]))
+    assert drawn == pytest.approx([45, 135], abs=0.3)
+
+
+def test_names_stay_text(tmp_path):
+    name = '<script>"&{{ 7 }}.png'
+    page = Page(inspect(save(tmp_path / name, ply(0))), tmp_path)
+    assert name in page.text
+    assert not page.find("script")
+    assert "MEASURED, NOT JUDGED" in page.text
+
+
+def test_a_missing_or_changed_picture_is_marked(tmp_path):
+    files = laminate(tmp_path, [0, 0])
+    rows = list(inspect([*files, tmp_path / "absent.png"], target=0))
+    save(files[0], ply(90, (64, 64)))
+    page = Page(rows, tmp_path)
+    assert "NOT CONFIRMED" in page.text
+    assert "has changed since it was measured" in page.text
+    assert len(page.find("img")) == 1
+
+
+def test_spent_rows_are_refused(tmp_path):
+    with pytest.raises(ValueError, match="only once"):
+        write_report(iter([]), tmp_path / "report.html")
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_plots_draw_on_the_given_axes_through_the_rosette():
+    picture = ply(30)
+    rows = inspect_image(picture, target=70, zero=90, clockwise=True)
+    left, right = Figure().subplots(1, 2)
+    assert plot_ply(picture, rows, left) is left
+    for line, angle in zip(left.lines, [30, 20], strict=True):
+        dx, dy = np.diff(line.get_xydata(), axis=0)[0]
+        assert np.degrees(np.arctan2(-dy, dx)) == pytest.approx(angle, abs=0.2)
+    assert plot_profile(rows[0], right).lines[0].get_ydata().argmax() == pytest.approx(60, abs=4)
