@@ -1,0 +1,148 @@
+"""Finding tubers with no model, by how they differ from the belt in this very picture."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ._belt import DARK, SKIN_WARMTH, find_belt, join
+from ._colour import Bytes
+from ._contrast import LEAST_TINT, Contrast, compare, nearer, objects
+from ._shapes import CONVEX, Piece, Sorted, fill, is_cornered, keep_tubers
+from ._thumbnail import SQUARE
+
+UNLIT, WELL_LIT = 40, 200  # a picture whose brightest part lies between is brightened
+LARGE = 0.15  # of the picture: a rejected thing of this size may be a tray with tubers on it
+RAIL = 0.04  # and one of this size, if its outline is uneven, a rail with tubers against it
+FOREIGN = 0.1  # a share of blue or green cells that no tuber has, but a colour card does
+FLAT = 0.02  # paper and plastic typically vary by less than this share of their brightness
+SOFT = 0.4  # glare and shadows take more than this share of their radius to fade
+DEEP_SHADOW = -0.6  # what is flat and darker than this beside the belt may be a black tuber
+LOST_SHARE, LOST_AREA = 0.2, 0.01  # of all skin colour, and of the picture: more is a failure
+ROUGH_TINT = 0.08  # a belt that typically strays further from its own colour is no belt
+NIBBLED = 0.85  # a tuber that fills less of its hull is knobbly, or half found
+LEAST_GREEN = 0.28  # over red: red skin has more, red plastic less
+TAN = 140  # a warm picture with more red than this may be all skin
+CLOSE_UP = 0.975  # one tuber that overflows the frame fills so much of its hull
+HEAPED = 14.0  # mean grey levels across three cells: a heap has more, a table fewer
+
+
+class _View(NamedTuple):
+    smooth: Bytes  #: the thumbnail, smoothed and brightened
+    edges: Bytes  #: the range of each channel among a cell's neighbours
+
+
+def find_tubers(thumbnail: Bytes) -> Bytes:
+    """Return the thumbnail's mask, or raise ValueError if it would be a guess."""
+    smooth = cv2.GaussianBlur(thumbnail, (3, 3), 0)
+    if UNLIT < (brightest := int(smooth.max())) < WELL_LIT:
+        smooth = cv2.convertScaleAbs(smooth, alpha=WELL_LIT / max(brightest, 2 * UNLIT))
+    view = _View(smooth, cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, SQUARE))
+    belt = find_belt(*view)
+    contrast = compare(*view, belt)
+    found = _search(view, contrast)
+    if (within := _second_surface(found)) is not None:
+        second = find_belt(*view, within & contrast.differs)
+        both = nearer(contrast, compare(*view, second), *join(belt, second))
+        again = _search(view, both)
+        if np.count_nonzero(again.mask) >= np.count_nonzero(found.mask):
+            contrast, found = both, again
+    if doubt := _doubt(view, contrast, found):
+        raise ValueError(
+            f"cannot separate the picture: {doubt}. Spread the tubers on a plain belt of another "
+            "colour than theirs, or train a model on this rig"
+        )
+    return found.mask
+
+
+def _search(view: _View, contrast: Contrast) -> Sorted:
+    return keep_tubers(objects(contrast), partial(_looks_right, view, contrast))
+
+
+def _second_surface(found: Sorted) -> Bytes | None:
+    """Return the mask of a rejected thing that may hide tubers: a tray, a table or a rail."""
+    suspects = [
+        piece
+        for piece in found.made + found.ragged
+        if piece.area > found.mask.size * (LARGE if piece.solidity > CONVEX else RAIL)
+    ]
+    if not suspects:
+        return None
+    within = np.zeros_like(found.mask)
+    cv2.drawContours(within, [max(suspects, key=lambda piece: piece.area).outline], 0, 1, -1)
+    return within & (1 - found.mask)
+
+
+def _warmth(colour: Sequence[float]) -> float:
+    return math.log((colour[0] + DARK) / (colour[2] + DARK))
+
+
+def _looks_right(view: _View, contrast: Contrast, piece: Piece) -> bool:
+    """Tell whether a piece with a tuber's shape has a tuber's colours, shading and edge."""
+    window, inside = fill(piece.outline, view.smooth.shape)
+    core = cv2.erode(inside, SQUARE, iterations=2)
+    picture = view.smooth[window]
+    if not core.any() or cv2.mean(contrast.foreign[window], core)[0] > FOREIGN:
+        return False
+    colour = cv2.mean(picture, core)[:3]
+    vivid = max(colour) > 170 and min(colour) < max(colour) / 4
+    pale = _warmth(colour) < SKIN_WARMTH / 2 and colour[1] > 90
+    stain = cv2.mean(contrast.tint[window], core)[0] < LEAST_TINT
+    stain = stain and cv2.mean(contrast.light[window], core)[0] > DEEP_SHADOW
+    if vivid or pale or stain:  # fine for a tuber, unless it is as even as a sticker or a puddle
+        levels = np.sort(picture.max(axis=2)[core.view(bool)])
+        if levels[len(levels) * 3 // 4] - levels[len(levels) // 4] < 2 * FLAT * (
+            max(colour) + DARK
+        ):
+            return False
+    belt = cv2.mean(contrast.belt[window], core)
+    difference = max(abs(a - b) for a, b in zip(colour, belt, strict=False))
+    x, y = piece.outline[:, 0].T
+    step = int(np.sort(view.edges[y, x].max(axis=1))[len(x) // 2])
+    return bool(difference < step * max(SOFT * math.sqrt(piece.area / math.pi), 3))
+
+
+def _is_skin(colour: Sequence[float]) -> bool:
+    return _warmth(colour) > SKIN_WARMTH and colour[1] > LEAST_GREEN * colour[0]
+
+
+def _doubt(view: _View, contrast: Contrast, found: Sorted) -> str | None:
+    """Name the reason, if there is one, not to trust what was found."""
+    shape, size = found.mask.shape, found.mask.size
+    kept, lost = np.count_nonzero(found.mask), _lost_area(view, contrast, found)
+    roughness = cv2.mean(view.edges, 1 - contrast.differs)[1]
+    restless = contrast.tint_noise > ROUGH_TINT / 2 or contrast.differs.mean() > 1 / 2
+    if contrast.tint_noise > ROUGH_TINT or (not kept and restless and roughness > HEAPED):
+        return "it shows no plain background"
+    belt = cv2.mean(contrast.belt)
+    if _is_skin(belt):
+        lost += sum(piece.area for piece in found.tubers if piece.solidity < NIBBLED)
+        marked = cv2.morphologyEx(contrast.differs, cv2.MORPH_OPEN, SQUARE).mean() > LOST_AREA / 4
+        tan = belt[0] > TAN and _warmth(belt) > 2 * SKIN_WARMTH
+        if lost > LOST_SHARE / 4 * kept or (not kept and (marked or tan or roughness > HEAPED)):
+            return "the background has the colour of potatoes, or they fill the frame"
+    if lost > max(LOST_AREA * size, LOST_SHARE * (lost + kept)):
+        return "much in it has a potato's colour but no tuber's shape"
+    nibbled = sum(piece.solidity < NIBBLED for piece in found.tubers)
+    if nibbled > max(2, len(found.tubers) / 3):
+        return "the tubers are too like the background"
+    for piece in found.tubers:
+        if piece.area > LARGE * size and piece.solidity < CLOSE_UP and is_cornered(piece, shape):
+            return "the tubers lie in a heap, or merge with their surroundings"
+    return None
+
+
+def _lost_area(view: _View, contrast: Contrast, found: Sorted) -> float:
+    """Return the area of skin colour that was turned down as shapeless, or as a large heap."""
+    lost = 0
+    large = [piece for piece in found.made if piece.area > LARGE * found.mask.size]
+    for number, piece in enumerate(found.ragged + large):
+        window, inside = fill(piece.outline, found.mask.shape)
+        inside &= contrast.differs[window] & (1 - found.mask[window])
+        busy = number < len(found.ragged) or cv2.mean(view.edges[window], inside)[1] > HEAPED
+        if busy and _is_skin(cv2.mean(view.smooth[window], inside)):
+            lost += np.count_nonzero(inside)
+    return lost

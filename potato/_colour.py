@@ -1,0 +1,136 @@
+"""8-bit RGB, the paper's ten colour components, and their spreads."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from houghkit._jit import kernel
+from houghkit._pictures import check_picture
+
+COMPONENTS = ("R", "G", "B", "Y", "Cb", "Cr", "H", "S", "V", "I")
+HUE = COMPONENTS.index("H")
+SKIN_HUE = 21  # orange, 30°: a network sees hue as the way round from here
+MAX_COMPONENTS = 3
+
+Bytes = NDArray[np.uint8]
+
+
+def to_rgb8(image: ArrayLike) -> Bytes:
+    """Return a picture as C-contiguous 8-bit RGB. It may be `image` itself: do not change it."""
+    picture = check_picture(image)
+    if picture.ndim == 2:
+        raise ValueError("the picture is grey: potatoes are found by their colour, so it needs RGB")
+    if picture.dtype != np.uint8:
+        picture = _to_bytes(picture)
+    return np.ascontiguousarray(picture)
+
+
+def _to_bytes(values: NDArray[Any]) -> Bytes:
+    lowest, highest = float(values.min()), float(values.max())
+    if not np.isfinite(highest - lowest):
+        raise ValueError("the picture holds NaN or infinity")
+    # White is the first usual one that fits. Processed floats may overshoot it a little.
+    whites = [(2, 1), (384, 255)] if values.dtype.kind in "fb" else [(255, 255)]
+    whites += [(4095, 4095), (65535, 65535), (highest, highest)]
+    gain = np.float64(255 / next(white for limit, white in whites if highest <= limit))
+    result = np.empty(values.shape, np.uint8)
+    rows = 1 + (1 << 15) // values[0].size  # a block's floats stay in the cache
+    for top in range(0, len(values), rows):
+        result[top : top + rows] = np.clip(values[top : top + rows] * gain + 0.5, 0, 255)
+    return result
+
+
+def frozen(array: NDArray[Any]) -> NDArray[Any]:
+    """Return a read-only view, so that writable and read-only input share one compiled kernel."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def component_indices(names: str | Iterable[str]) -> list[int]:
+    """Look up one to three components, named in any letter case, in a list or with commas."""
+    given = names.replace(",", " ").split() if isinstance(names, str) else list(names)
+    known = [name.lower() for name in COMPONENTS]
+    for name in given:
+        if not isinstance(name, str) or name.lower() not in known:
+            raise ValueError(f"unknown component {name!r}: choose from {', '.join(COMPONENTS)}")
+    indices = [known.index(name.lower()) for name in given]
+    if not 1 <= len(set(indices)) == len(indices) <= MAX_COMPONENTS:
+        raise ValueError(f"give 1 to {MAX_COMPONENTS} different components, got {given}")
+    return indices
+
+
+def components(rgb: ArrayLike) -> Bytes:
+    """Convert colours to the paper's vector X = [R, G, B, Y, Cb, Cr, H, S, V, I] (Eq. 1).
+
+    Parameters
+    ----------
+    rgb : (H, W, 3) or (N, 3) array
+
+    Returns
+    -------
+    (H, W, 10) or (N, 10) uint8 array
+        All on one scale, 0 to 255. YCbCr is JPEG's; H, S and V are the hexcone's, with 256 steps
+        to the turn of hue; I is the mean of R, G and B.
+
+    Examples
+    --------
+    >>> components([[190, 150, 95]]).tolist()
+    [[190, 150, 95, 156, 94, 152, 25, 128, 190, 145]]
+    """
+    colours = np.asarray(rgb)
+    listed = colours.ndim == 2 and colours.shape[1] == 3
+    pixels = to_rgb8(colours[:, None] if listed else colours).reshape(-1, 3)
+    result = np.empty((len(pixels), len(COMPONENTS)), np.uint8)
+    _convert(frozen(pixels), result)
+    return result.reshape(*colours.shape[:-1], -1)
+
+
+def spreads(rgb: ArrayLike) -> dict[str, float]:
+    """Return each component's standard deviation over the given potato pixels (Table 1).
+
+    Hue's is taken around its circular mean, so that skin on both sides of pure red counts as close.
+    """
+    values = components(rgb).reshape(-1, len(COMPONENTS)).astype(np.float64)
+    mean_hue = np.angle(np.exp(2j * np.pi / 256 * values[:, HUE]).sum()) * 128 / np.pi
+    values[:, HUE] = (values[:, HUE] - mean_hue + 128) % 256
+    return dict(zip(COMPONENTS, values.std(axis=0).tolist(), strict=True))
+
+
+@kernel
+def component(index: int, red: int, green: int, blue: int) -> int:
+    """Return one component of one colour. Integers throughout, so that halves always round up."""
+    high, low = max(red, green, blue), min(red, green, blue)
+    if index < 3:
+        return red if index == 0 else green if index == 1 else blue
+    luma = 299 * red + 587 * green + 114 * blue
+    if index == 3:
+        return (luma + 500) // 1000
+    if index == 4:
+        return min(128 + (1000 * blue - luma + 886) // 1772, 255)
+    if index == 5:
+        return min(128 + (1000 * red - luma + 701) // 1402, 255)
+    if index == 8:
+        return high
+    if index == 9:
+        return (red + green + blue + 1) // 3
+    span = high - low
+    if span == 0:
+        return 0
+    if index == 7:
+        return (510 * span + high) // (2 * high)
+    if high == red:
+        sixths = green - blue
+    else:
+        sixths = 2 * span + blue - red if high == green else 4 * span + red - green
+    return (256 * sixths + 3 * span) // (6 * span) % 256
+
+
+@kernel
+def _convert(pixels: Bytes, result: Bytes) -> None:
+    for i in range(len(pixels)):
+        red, green, blue = np.int64(pixels[i, 0]), np.int64(pixels[i, 1]), np.int64(pixels[i, 2])
+        for index in range(result.shape[1]):
+            result[i, index] = component(index, red, green, blue)

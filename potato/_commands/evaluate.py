@@ -1,0 +1,83 @@
+"""`potato evaluate`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from houghkit._cli.app import EXIT_OTHER, FormatOption, describe, usage_errors
+from houghkit._cli.batch import map_in_order
+from houghkit._cli.output import Column, Format, write_rows
+from houghkit._cli.progress import track
+
+from . import _options as options
+
+SCORES = ("cdr", "far", "frr", "iou")
+
+Row = dict[str, Any]
+
+
+def evaluate(
+    images: Annotated[Path, typer.Argument(help=options.IMAGES_HELP)],
+    masks: options.Masks = None,
+    model: options.ModelFile = None,
+    preset: Annotated[
+        options.PresetName | None,
+        typer.Option(
+            case_sensitive=False,
+            help="Train on every second picture and score the others, with both optimisers.",
+        ),
+    ] = None,
+    runs: Annotated[int, typer.Option(metavar="N", help="Seeded runs of --preset.")] = 15,
+    format: FormatOption = Format.table,
+) -> None:
+    """Score segmentation against masks: CDR, FAR, FRR and IoU.
+
+    \b
+    Example:
+      potato evaluate photos/ masks/ --model rig.json
+      potato evaluate photos/ masks/ --preset paper
+    """
+    import numpy as np
+
+    import potato
+
+    from .._files import match_masks, read_pair
+
+    with usage_errors():
+        if model and preset:
+            raise ValueError("--preset trains its own models: leave out --model")
+        trained = potato.load(model) if model else None
+        matched = match_masks(images, masks)
+        if preset:
+            labelled = [read_pair(*pair) for pair in track(matched, len(matched), "reading")]
+            table = potato.compare_optimizers(labelled, preset=preset.value, runs=runs)
+    if preset:
+        columns = [Column(name, 4, 6) for name in table[0] if name != "optimizer"]
+        write_rows(table, [Column("optimizer"), *columns], format)
+        return
+    missing = dict.fromkeys(SCORES)
+
+    def job(pair: tuple[Path, Path]) -> Row:
+        try:
+            rgb, truth = read_pair(*pair)
+            scores = potato.score(potato.segment(rgb, trained), truth)
+        except (ValueError, OSError, MemoryError) as error:
+            return {"file": str(pair[0]), **missing, "message": describe(error)}
+        return {"file": str(pair[0]), **scores._asdict(), "message": None}
+
+    scored: list[list[float]] = []
+
+    def rows() -> Iterator[Row]:
+        for row in track(map_in_order(job, matched), len(matched), "scoring"):
+            if row["message"] is None:
+                scored.append([row[name] for name in SCORES])
+            yield row
+        means = dict(zip(SCORES, np.mean(scored, axis=0), strict=True)) if scored else missing
+        yield {"file": "mean", **means, "message": f"{len(scored)} of {len(matched)} pictures"}
+
+    file = Column("file", width=max(len(str(pair[0])) for pair in matched))
+    write_rows(rows(), [file, *(Column(name, 4, 6) for name in SCORES), Column("message")], format)
+    if len(scored) < len(matched):
+        raise typer.Exit(EXIT_OTHER)

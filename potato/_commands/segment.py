@@ -1,0 +1,96 @@
+"""`potato segment`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from houghkit._cli.app import EXIT_OTHER, FormatOption, describe, usage_errors
+from houghkit._cli.batch import map_in_order
+from houghkit._cli.inputs import list_pictures
+from houghkit._cli.output import Column, Format, write_rows
+from houghkit._cli.progress import track
+
+from . import _options as options
+
+MEASURES = [
+    Column("tuber", 0),
+    *(Column(name, 0, 5) for name in ("x", "y")),
+    Column("area", 0, 7),
+    *(Column(name, 1, 6) for name in ("length", "width")),
+    *(Column(name, 2) for name in ("ratio", "roundness")),
+    *(Column(name, 1) for name in ("lab_l", "lab_a", "lab_b")),
+    Column("cut", width=5),
+    Column("unit"),
+    Column("status", width=9),
+    Column("message"),
+]
+
+Row = dict[str, Any]
+
+
+def segment(
+    paths: Annotated[list[Path], typer.Argument(help="Pictures, and folders of them.")],
+    out: Annotated[
+        Path | None,
+        typer.Option("--out", "-o", metavar="DIR", help="Write masks and numbered overlays here."),
+    ] = None,
+    model: options.ModelFile = None,
+    mm_per_pixel: Annotated[
+        float | None, typer.Option(metavar="MM", help="Give sizes in millimetres.")
+    ] = None,
+    format: FormatOption = Format.table,
+) -> None:
+    """Find the tubers in pictures, and print a row for each.
+
+    \b
+    Example:
+      potato segment photos/ --out results/ --mm-per-pixel 0.2 --format csv
+    """
+    import potato
+    from houghkit import read_image
+    from houghkit._files import write_image
+
+    from .._colour import to_rgb8
+    from .._drawing import overlay
+    from .._files import check_distinct, output_names
+    from .._tubers import check_scale, measure, regions
+
+    with usage_errors():
+        check_scale(mm_per_pixel)
+        trained = potato.load(model) if model else None
+        pictures = list_pictures(paths)
+        outputs = output_names(pictures, out or Path())
+        if out:
+            check_distinct((path for pair in outputs for path in pair), [model] if model else [])
+            out.mkdir(parents=True, exist_ok=True)
+    blank = dict.fromkeys(column.name for column in MEASURES)
+
+    def job(number: int) -> list[Row]:
+        row = {**blank, "file": str(pictures[number])}
+        try:
+            rgb = to_rgb8(read_image(pictures[number]))
+            mask = potato.segment(rgb, trained)
+            found = regions(mask)
+            if out:
+                write_image(outputs[number][0], mask)
+                write_image(outputs[number][1], overlay(rgb, found))
+        except (ValueError, OSError, MemoryError) as error:
+            return [{**row, "status": "error", "message": describe(error)}]
+        return [
+            {**row, **tuber._asdict(), "tuber": tuber.number, "status": "ok"}
+            for tuber in measure(found, mask.shape, rgb, mm_per_pixel)
+        ] or [{**row, "status": "no_tubers"}]
+
+    statuses = set()
+
+    def rows() -> Iterator[Row]:
+        for own in track(map_in_order(job, range(len(pictures))), len(pictures), "segmenting"):
+            statuses.add(own[0]["status"])
+            yield from own
+
+    file = Column("file", width=max(len(str(path)) for path in pictures))
+    write_rows(rows(), [file, *MEASURES], format)
+    if "error" in statuses:
+        raise typer.Exit(EXIT_OTHER)

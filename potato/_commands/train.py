@@ -1,0 +1,79 @@
+"""`potato train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from houghkit._cli.app import FormatOption, usage_errors
+from houghkit._cli.inputs import list_pictures
+from houghkit._cli.output import Column, Format, write_rows
+from houghkit._cli.progress import track
+
+from . import _options as options
+
+PLOT_SUFFIXES = (".png", ".pdf", ".svg")
+
+
+def train(
+    images: Annotated[Path | None, typer.Argument(help=options.IMAGES_HELP)] = None,
+    masks: options.Masks = None,
+    out: Annotated[
+        Path, typer.Option("--out", "-o", metavar="FILE", help="The model to write.")
+    ] = Path("potato-model.json"),
+    plot: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The convergence plot; usually beside the model."),
+    ] = None,
+    potato: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Patches of potato, instead of masks.")
+    ] = None,
+    other: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Patches of anything else.")
+    ] = None,
+    preset: options.Preset = options.PresetName.default,
+    components: options.Components = "auto",
+    optimizer: options.Optimizer = options.OptimizerName.iwo,
+    hidden: options.Hidden = 5,
+    iterations: Annotated[int, typer.Option(metavar="N", help="Of the training.")] = 200,
+    seed: options.Seed = 0,
+    format: FormatOption = Format.table,
+) -> None:
+    """Train a model for one rig, from pictures with masks or from patches.
+
+    \b
+    Example:
+      potato train photos/ masks/ --out rig.json
+      potato train --potato skin/ --other belt/ --out rig.json
+    """
+    from .. import _files, _train
+    from .._drawing import save_convergence
+
+    plot = plot or out.with_name(f"{out.stem}_convergence.png")
+    with usage_errors():
+        if images and not (potato or other):
+            inputs = [path for pair in _files.match_masks(images, masks) for path in pair]
+            labelled = _files.read_labelled(images, masks)
+        elif potato and other and not images:
+            inputs = list_pictures([potato, other])
+            labelled = _files.read_patches(potato, other)
+        else:
+            raise ValueError("name either pictures and their masks, or both --potato and --other")
+        _files.check_distinct([out, plot], inputs)
+        if plot.suffix.lower() not in PLOT_SUFFIXES:
+            raise ValueError(f"the plot's suffix must be one of {', '.join(PLOT_SUFFIXES)}")
+        model = _train.train(
+            *_files.unzip(track(labelled, len(inputs) // (2 if images else 1), "reading")),
+            preset=preset.value,
+            components=components,
+            optimizer=optimizer.value,
+            hidden=hidden,
+            iterations=iterations,
+            seed=seed,
+        )
+    model.save(out)
+    save_convergence(model, plot)
+    names = " ".join(model.components)
+    row = {"model": str(out), "components": names, "mse": model.history[-1], "plot": str(plot)}
+    columns = [Column("model", width=len(str(out))), Column("components"), Column("mse", 5, 7)]
+    write_rows([row], [*columns, Column("plot")], format)

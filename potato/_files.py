@@ -1,0 +1,144 @@
+"""Labelled pictures in folders, and the names of what `potato segment` writes."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from houghkit import read_image, read_mask
+from houghkit._cli.inputs import StrPath, list_pictures
+
+from ._checks import check_plane
+from ._colour import Bytes, to_rgb8
+
+MASK_ENDING, OVERLAY_ENDING = "_mask", "_overlay"
+
+Labelled = tuple[Bytes, NDArray[np.bool_]]
+
+
+def read_labelled(images: StrPath, masks: StrPath | None = None) -> Iterator[Labelled]:
+    """Yield each picture of a folder, as 8-bit RGB, with its mask.
+
+    The mask of ``a.jpg`` is ``a.png`` or ``a_mask.png``, of any suffix and letter case, in the
+    folder `masks`. Without that, `images` holds the two folders ``images`` and ``masks``.
+    One picture and one mask may be named instead.
+    """
+    return (read_pair(*pair) for pair in match_masks(images, masks))
+
+
+def read_patches(potato: StrPath, other: StrPath) -> Iterator[Labelled]:
+    """Yield the patches in a folder of potato and one of anything else, with their masks."""
+    for folder, is_potato in ((potato, True), (other, False)):
+        for path in list_pictures(folder):
+            rgb = read_rgb(path)
+            yield rgb, np.full(rgb.shape[:2], is_potato)
+
+
+def unzip(labelled: Iterable[Labelled]) -> tuple[Iterator[Bytes], Iterator[NDArray[np.bool_]]]:
+    """Return the pictures and the masks, to be taken in turn. Only one pair is held at a time."""
+    masks: list[NDArray[np.bool_]] = []
+
+    def pictures() -> Iterator[Bytes]:
+        for rgb, mask in labelled:
+            masks.append(mask)
+            yield rgb
+
+    def waiting() -> Iterator[NDArray[np.bool_]]:
+        while masks:
+            yield masks.pop()
+
+    return pictures(), waiting()
+
+
+def read_rgb(path: Path) -> Bytes:
+    """Read a colour picture."""
+    return _naming(path, to_rgb8, read_image(path))
+
+
+def read_pair(picture: Path, mask: Path) -> Labelled:
+    """Read a colour picture and its mask."""
+    rgb = read_rgb(picture)
+    return rgb, _naming(mask, check_plane, read_mask(mask), rgb.shape)
+
+
+def _naming(path: Path, check: Any, *arguments: Any) -> Any:
+    try:
+        return check(*arguments)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def match_masks(images: StrPath, masks: StrPath | None) -> list[tuple[Path, Path]]:
+    """Pair each picture with its mask's file, as `read_labelled` describes."""
+    if masks is None:
+        images, masks = Path(images, "images"), Path(images, "masks")
+        if not (images.is_dir() and masks.is_dir()):
+            raise ValueError(f"name the masks too, or a folder that holds {images} and {masks}")
+    images, masks = Path(images), Path(masks)
+    for path in (images, masks):
+        path.stat()  # a missing one is named
+    if images.is_file() and masks.is_file():
+        return [(images, masks)]
+    named: dict[str, list[Path]] = {}
+    for path in list_pictures(masks):
+        named.setdefault(_key(path, masks), []).append(path)
+    matched = []
+    for picture in list_pictures(images):
+        key = _key(picture, images)
+        found = [
+            path
+            for path in named.get(key, []) + named.get(key + MASK_ENDING, [])
+            if not path.samefile(picture)
+        ]
+        if len(found) > 1:
+            raise ValueError(f"{picture} has several masks: {', '.join(map(str, found))}")
+        if found:
+            matched.append((picture, found[0]))
+        elif not (
+            key.endswith((MASK_ENDING, OVERLAY_ENDING))
+            or picture.is_relative_to(masks)
+            and masks != images
+        ):
+            raise ValueError(f"{picture} has no mask in {masks}")
+    if not matched:
+        raise ValueError(f"no picture in {images} has a mask in {masks}")
+    return matched
+
+
+def _key(path: Path, folder: Path) -> str:
+    inner = Path(path.name) if path == folder else path.relative_to(folder)
+    return inner.with_suffix("").as_posix().casefold()
+
+
+def output_names(pictures: Iterable[Path], folder: Path) -> list[tuple[Path, Path]]:
+    """Name a mask and an overlay for each picture. No name is an input's, or comes twice."""
+    pictures = list(pictures)
+    taken = {_identity(path) for path in pictures}
+    copies: dict[str, int] = {}
+    names = []
+    for picture in pictures:
+        while True:
+            copy = copies[picture.stem.casefold()] = copies.get(picture.stem.casefold(), 0) + 1
+            stem = picture.stem if copy == 1 else f"{picture.stem}-{copy}"
+            pair = (folder / f"{stem}{MASK_ENDING}.png", folder / f"{stem}{OVERLAY_ENDING}.jpg")
+            if taken.isdisjoint(map(_identity, pair)):
+                break
+        taken.update(map(_identity, pair))
+        names.append(pair)
+    return names
+
+
+def check_distinct(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Refuse an output that is an input, or another output."""
+    taken = {_identity(path) for path in inputs}
+    for path in outputs:
+        if _identity(path) in taken:
+            raise ValueError(f"{path} would overwrite an input or another output")
+        taken.add(_identity(path))
+
+
+def _identity(path: Path) -> str:
+    return os.path.realpath(path).casefold()  # many disks ignore letter case

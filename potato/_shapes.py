@@ -1,0 +1,216 @@
+"""Telling tubers from rails, cards, rulers, labels and dirt by their outlines."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from houghkit._jit import kernel
+
+from ._colour import Bytes
+from ._split import Depths, Window, depth_of, lobes_of
+from ._thumbnail import SQUARE
+
+SMALLEST_AREA = 24  # cells; below it there is no shape to judge
+SMALLEST_SHARE = 0.2  # of the largest tuber's width: 2 cm beside 10
+CONVEX = 0.95  # the share of its convex hull that a plain tuber fills
+RAGGED = 0.72  # and that even a knobbly one does
+CRACKED = 0.88  # an object that fills more may be one tuber, whatever its holes
+POINTED = 0.8  # a gap between tubers fills less, and a blemish more
+SQUARENESS = 0.62  # see `_squareness`; a fingerling with parallel sides has 0.55
+PATCH_AREA = 400  # cells; in a larger square the corners are beyond doubt
+SLENDER = 6.0  # length over width, beyond any fingerling
+STALK = 0.4  # what is thinner than this share of a lobe is something lying against it
+STALK_AREA = 0.12  # unless it is this small: a knob or a sprout
+
+Outline = NDArray[np.int32]  # (N, 1, 2) points x, y
+
+_LONE = np.zeros((0, 0), np.float32)
+
+
+class Piece(NamedTuple):
+    """One object, or one lobe of several that touch."""
+
+    outline: Outline
+    hull: Outline
+    area: float
+    solidity: float  #: the share of its hull that it fills
+
+
+class Sorted(NamedTuple):
+    """A mask, sorted into what is potato and what is not."""
+
+    mask: Bytes  #: the tubers
+    tubers: list[Piece]
+    made: list[Piece]  #: things with straight sides, or that `looks_right` turned down
+    ragged: list[Piece]  #: things with no shape
+
+
+def keep_tubers(mask: Bytes, looks_right: Callable[[Piece], bool] | None = None) -> Sorted:
+    """Fill a thumbnail mask's holes, and keep the pieces that are shaped like tubers."""
+    mask = cv2.morphologyEx(mask, cv2.MORPH_OPEN, SQUARE)
+    result = Sorted(np.zeros_like(mask), [], [], [])
+    tubers: list[Piece] = []
+    gaps: list[Outline] = []
+    for whole, holes in objects_in(mask, SMALLEST_AREA):
+        pieces, depth, corner = [whole], _LONE, (0, 0)
+        # The frame makes any crowd look convex.
+        if whole.solidity < CONVEX or (holes and is_cornered(whole, mask.shape)):
+            window, filled = fill(whole.outline, mask.shape)
+            corner = (window[1].start, window[0].start)
+            gaps += open_gaps(whole, holes, filled, corner)
+            depth = depth_of(filled)
+            pieces = list(_lobes(depth, corner))
+        for piece in pieces:
+            if _is_made(piece, mask.shape, depth, corner):
+                result.made.append(piece)
+            elif piece.solidity < RAGGED:
+                result.ragged.append(piece)
+            else:
+                (tubers if not looks_right or looks_right(piece) else result.made).append(piece)
+    boxes = np.array([cv2.boundingRect(piece.hull) for piece in result.made]).reshape(-1, 4)
+    least = SMALLEST_SHARE**2 * max((piece.area for piece in tubers), default=0)
+    result.tubers.extend(
+        piece for piece in tubers if piece.area >= least and not _in_chart(piece, boxes)
+    )
+    for piece in result.tubers:
+        cv2.drawContours(result.mask, [piece.outline], 0, 1, cv2.FILLED)
+    if gaps:  # but not a tuber that lies loose in one
+        among = np.ones_like(mask)
+        _clear(among, gaps, (0, 0))
+        result.mask[...] &= among | mask
+    return result
+
+
+def objects_in(mask: Bytes, least_area: float) -> Iterator[tuple[Piece, list[Outline]]]:
+    """Yield each connected object with the outlines of its holes."""
+    outlines, links = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    children: defaultdict[int, list[int]] = defaultdict(list)
+    for index, parent in enumerate(links[0, :, 3].tolist() if outlines else ()):
+        children[parent].append(index)
+    for index in children[-1]:
+        if cv2.contourArea(outlines[index]) >= least_area:
+            yield _piece(outlines[index]), [outlines[hole] for hole in children[index]]
+
+
+def fill(outline: Outline, shape: tuple[int, ...]) -> tuple[Window, Bytes]:
+    """Return an outline's window, a cell wider as far as `shape` allows, and its mask there."""
+    left, top, width, height = cv2.boundingRect(outline)
+    right, bottom = min(left + width + 1, shape[1]), min(top + height + 1, shape[0])
+    left, top = max(left - 1, 0), max(top - 1, 0)
+    inside = np.zeros((bottom - top, right - left), np.uint8)
+    cv2.drawContours(inside, [outline], 0, 1, cv2.FILLED, offset=(-left, -top))
+    return (slice(top, bottom), slice(left, right)), inside
+
+
+def _piece(outline: Outline) -> Piece:
+    hull, area = cv2.convexHull(outline), cv2.contourArea(outline)
+    return Piece(outline, hull, area, area / max(cv2.contourArea(hull), 1))
+
+
+def is_cornered(piece: Piece, shape: tuple[int, ...]) -> bool:
+    """Tell whether a piece reaches two or more sides of the frame."""
+    left, top, width, height = cv2.boundingRect(piece.hull)
+    return (left, top, shape[1] - left - width, shape[0] - top - height).count(0) >= 2
+
+
+def open_gaps(
+    whole: Piece, holes: list[Outline], filled: Bytes, corner: tuple[int, int]
+) -> list[Outline]:
+    """Clear in `filled`, and return, the holes that are gaps among touching tubers.
+
+    A gap is pointed, and three or more plump lobes surround it. Other holes are blemishes.
+    `corner` is the (x, y) of that mask's first cell.
+    """
+    large = [_piece(hole) for hole in holes if cv2.contourArea(hole) > SMALLEST_AREA / 3]
+    gaps = [hole.outline for hole in large if hole.solidity < POINTED or hole.area > whole.area / 2]
+    if not gaps:
+        return []
+    trial = filled.copy()
+    _clear(trial, gaps, corner)
+    if whole.solidity > CRACKED:
+        lobes = list(_lobes(depth_of(trial), corner))
+        plump = [piece.area for piece in lobes if piece.solidity > CRACKED]
+        if len(plump) < 3 or max(piece.area for piece in lobes) > whole.area / 2:
+            return []
+    filled &= trial
+    return gaps
+
+
+def _clear(filled: Bytes, gaps: list[Outline], corner: tuple[int, int]) -> None:
+    """A hole's outline runs on the cells around it, so those are put back."""
+    offset = (-corner[0], -corner[1])
+    cv2.drawContours(filled, gaps, -1, 0, cv2.FILLED, offset=offset)
+    cv2.drawContours(filled, gaps, -1, 1, offset=offset)
+
+
+def _lobes(depth: Depths, corner: tuple[int, int]) -> Iterator[Piece]:
+    """Yield an object's lobes, each without any thin thing that lies against it."""
+    for window, lobe, radius in lobes_of(depth):
+        piece = _largest(lobe, window, corner)
+        if piece.area < SMALLEST_AREA:
+            continue
+        if piece.solidity < 1 - STALK_AREA:
+            reach = STALK * radius
+            body = lobe & (depth_of((depth[window] <= reach).view(np.uint8)) <= reach + 1)
+            trimmed = _largest(body, window, corner)
+            if piece.area / 4 < trimmed.area < (1 - STALK_AREA) * piece.area:
+                piece = trimmed
+        yield piece
+
+
+def _largest(mask: Bytes, window: Window, corner: tuple[int, int]) -> Piece:
+    offset = (corner[0] + window[1].start, corner[1] + window[0].start)
+    outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE, offset=offset)
+    return _piece(max(outlines, key=cv2.contourArea))
+
+
+def _in_chart(piece: Piece, boxes: NDArray[np.int64]) -> bool:
+    """Tell a card's patch, too small to look square, by the rejected ones of its size around it."""
+    if piece.area > PATCH_AREA:
+        return False
+    box = cv2.boundingRect(piece.hull)
+    reach = np.array([3.5, 3.5, 0.3, 0.3]) * max(box[2:])
+    return np.count_nonzero((np.abs(boxes - box) <= reach).all(axis=1)) >= 3
+
+
+def _is_made(piece: Piece, shape: tuple[int, ...], depth: Depths, corner: tuple[int, int]) -> bool:
+    short, long = sorted(cv2.minAreaRect(piece.hull)[1])
+    if long > SLENDER * short:
+        return True
+    return bool(_squareness(piece.hull, shape[0], shape[1], depth, *corner) > SQUARENESS)
+
+
+@kernel
+def _squareness(
+    hull: Outline, height: int, width: int, depth: Depths, left: int, top: int
+) -> float:
+    """Return how well the free sides agree on one direction or its right angle: a circle 0, a box 1.
+
+    Sides on the frame, or against a neighbour, say nothing of the object's own shape.
+    """
+    real = imaginary = free = touching = 0.0
+    for i in range(len(hull)):
+        x0, y0, x1, y1 = hull[i - 1, 0, 0], hull[i - 1, 0, 1], hull[i, 0, 0], hull[i, 0, 1]
+        if (
+            max(x0, x1) < 1
+            or max(y0, y1) < 1
+            or min(x0, x1) > width - 2
+            or min(y0, y1) > height - 2
+        ):
+            continue
+        length = np.sqrt((x1 - x0) ** 2 + (y1 - y0) ** 2)
+        if depth.size and depth[(y0 + y1) // 2 - top, (x0 + x1) // 2 - left] > 2:
+            touching += length
+            continue
+        turn = 4 * np.arctan2(y1 - y0, x1 - x0)
+        real += length * np.cos(turn)
+        imaginary += length * np.sin(turn)
+        free += length
+    if free + touching == 0:
+        return 1.0  # it is the frame itself
+    # A few short arcs between neighbours could agree by chance.
+    return np.sqrt(real**2 + imaginary**2) / max(free, 0.6 * (free + touching))
