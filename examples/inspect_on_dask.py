@@ -1,7 +1,7 @@
 """Does an inspection run unchanged on a cluster?
 
-`fiber.inspect` takes any `concurrent.futures` executor. Here that is a Dask cluster on this machine;
-for a real one, give `Client` its scheduler's address. The workers need houghkit and the same paths.
+`fiber.inspect` takes any `concurrent.futures` executor. Here that is a local Dask cluster; for a
+real one, give `Client` its scheduler's address. The workers need houghkit and the same paths.
 """
 
 import argparse

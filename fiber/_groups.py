@@ -37,6 +37,7 @@ _DEMANDS = {
 }
 MIN_WINDOWS = 4
 THICK = 8  # windows of some 3 × 3 block
+ROUNDNESS = 0.7  # A smaller group is thick if its width is this share of its length.
 CLEAR_GAIN = 3.0  # With this gain the profile need not match: the ply below may be another fabric.
 # What is this much brighter than the ply is taken for mould, unless its profile matches.
 MOLD_BRIGHTNESS, SAME_MATERIAL = 1.6, 0.985
@@ -57,8 +58,7 @@ def hold_fibers(windows: Windows, group: Mask, ply: Mask, reference: float) -> b
         return False
     angle = angles.median(windows.angle[group])
     is_far = bool(abs(angles.difference(angle, reference)) > NEAR)
-    block = cv2.boxFilter(group.astype(np.uint8), -1, (3, 3), normalize=False)
-    is_thick = bool(block.max() >= THICK)
+    is_thick = _is_thick(group, angle)
     demands = _DEMANDS[is_far, is_thick]
 
     own, straight = _streaks(windows, group, reference)
@@ -86,9 +86,19 @@ def hold_fibers(windows: Windows, group: Mask, ply: Mask, reference: float) -> b
     return is_clear or likeness > demands.likeness
 
 
+def _is_thick(group: Mask, angle: float) -> bool:
+    """Whether a group is too wide, across `angle`, to be the trace of a line along it."""
+    if cv2.boxFilter(group.astype(np.uint8), -1, (3, 3), normalize=False).max() >= THICK:
+        return True
+    sin, cos = math.sin(math.radians(angle)), math.cos(math.radians(angle))
+    across, along = (np.argwhere(group) @ [[cos, -sin], [sin, cos]]).std(axis=0)
+    has_square = (group[1:, 1:] & group[:-1, 1:] & group[1:, :-1] & group[:-1, :-1]).any()
+    return bool(has_square and across >= ROUNDNESS * along)
+
+
 def _streaks(windows: Windows, group: Mask, reference: float) -> Doubles:
     """The usual streak along the windows' own angles, and along `reference`."""
-    sample = np.flatnonzero(group)[spread_out(np.count_nonzero(group), SAMPLE)]
+    sample = np.flatnonzero(group)[spread_out(int(group.sum()), SAMPLE)]
     directions = np.stack([windows.angle.flat[sample], np.full(len(sample), reference)])
     tops, lefts, level = windows.tops.flat[sample], windows.lefts.flat[sample], windows.level
     return usual_streak(level.grey, level.mask, tops, lefts, windows.side, directions)

@@ -17,8 +17,8 @@ from ._spectra import ANGLE_STEP, N_ANGLES, NEAR, Mask
 from ._view import Points, View
 from ._windows import Doubles, Windows, measure_windows
 
-# A patch of 5 % of the ply must be found, and the grid of windows may see a little less of it.
-PATCH_SHARE = 0.038
+# A patch of 5 % of the ply must be found, and the grid of windows may see only two thirds of it.
+PATCH_SHARE = 0.034
 # Short waves on a large ply are each too small, so their crests are also taken together.
 CREST_SHARE = 0.1
 # The usual window of a patch lies this many of its own sigmas beyond the tolerance.
@@ -60,7 +60,7 @@ def find_patch(
     size = np.abs(deviation)
     for other in others:
         size[np.abs(angles.difference(windows.angle, other)) < size] = np.nan
-    area = np.count_nonzero(np.isfinite(windows.angle))
+    area = int(np.isfinite(windows.angle).sum())
     outside, inside = windows.firm & (size > tolerance), windows.firm & (size <= tolerance)
 
     for group, least in _candidates(outside, deviation, area):

@@ -117,7 +117,7 @@ def is_cross(text: str) -> bool:
 def _parse_targets(text: str) -> list[float]:
     """Read ``45°``, ``22,5``, ``0/90``, ``±45`` or ``(0/90)f``."""
     words = re.sub(r"\+/?-", "±", plain(text).removeprefix("'"))
-    if words.endswith("f"):
+    if re.search(r"[0-9°)\]_] ?f$", words):
         match parse_layup(text):
             case [tuple(cloth)]:
                 return list(cloth)
@@ -127,7 +127,8 @@ def _parse_targets(text: str) -> list[float]:
         pair = words.replace(",", "/")
         raise ValueError(f"{text!r} could be one angle or two: write {pair} for cloth")
     parts = _DIRECTION_SEPARATOR.split(words.strip("()[] "))
-    return [parse_degrees(part) for part in (parts if len(parts) > 1 else [text])]
+    is_list = len(parts) > 1 and re.search("[0-9]", parts[0])
+    return [parse_degrees(part) for part in (parts if is_list else [text])]
 
 
 def _without_masks(files: list[Path], plies: Sequence[Ply]) -> list[Path]:

@@ -139,8 +139,8 @@ def _noise_sums(side: int) -> Floats:
 
 def _arrays(grey: Floats, mask: Mask | None) -> tuple[Floats, Mask]:
     """The one type and layout that `_cut` is compiled for."""
-    counts = np.empty((0, 0), bool) if mask is None else np.require(mask, bool, "CW")
-    return np.require(grey, np.float32, "CW"), counts
+    counts = np.empty((0, 0), bool) if mask is None else np.require(mask, bool, ["C", "W"])
+    return np.require(grey, np.float32, ["C", "W"]), counts
 
 
 @kernel(fastmath=True)

@@ -38,7 +38,7 @@ class Rosette:
 
     def to_picture(self, angle: ArrayLike) -> Any:
         """The angle in the picture for an angle of the part."""
-        return angles.wrap(self.zero + (np.negative(angle) if self.clockwise else angle))
+        return angles.wrap(np.add(self.zero, np.negative(angle) if self.clockwise else angle))
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ def check_camera(
     corners = _numbers(frame, 8, "the frame is eight numbers, x1,y1,…,x4,y4").reshape(4, 2)
     size = _numbers(frame_size, 2, "the frame's size is two numbers, WxH")
     if not (size > 0).all():
-        raise ValueError(f"the frame's width and height must be positive, got {frame_size}")
+        raise ValueError(f"the frame's width and height must be positive, got {frame_size!s}")
     dx, dy = (np.roll(corners, -1, axis=0) - corners).T
     turns = dx * np.roll(dy, -1) - dy * np.roll(dx, -1)
     if not ((turns > 1).all() or (turns < -1).all()):
@@ -120,7 +120,7 @@ def _numbers(values: ArrayLike, count: int, form: str) -> Points:
     except (ValueError, TypeError):
         numbers = np.empty(0)
     if len(numbers) != count or not (np.abs(numbers) < 1e9).all():
-        raise ValueError(f"{form}, got {values}")
+        raise ValueError(f"{form}, got {values!s}")
     return numbers
 
 
@@ -177,7 +177,7 @@ def _square_on(view: View, camera: Camera) -> View:
     grey = np.zeros((height, width), np.float32) if grey is None else grey
     inside = np.full(grey.shape, 255, np.uint8) if mask is None else mask * np.uint8(255)
     shape = int(size[0]), int(size[1])
-    grey = cv2.warpPerspective(grey, forward, shape, borderMode=cv2.BORDER_REPLICATE)
+    warped = cv2.warpPerspective(grey, forward, shape, borderMode=cv2.BORDER_REPLICATE)
     mask = cv2.warpPerspective(inside, forward, shape) == 255
 
     zero = math.degrees(math.atan2(-table_axes[1, 0], table_axes[0, 0]))
@@ -187,7 +187,7 @@ def _square_on(view: View, camera: Camera) -> View:
         float(axes.to_picture(camera.rosette.zero)), axes.clockwise != camera.rosette.clockwise
     )
     return View(
-        grey, mask, Plane(grey.shape, rosette, view.plane.to_camera @ np.linalg.inv(forward))
+        warped, mask, Plane(warped.shape, rosette, view.plane.to_camera @ np.linalg.inv(forward))
     )
 
 

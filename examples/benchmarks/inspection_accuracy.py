@@ -1,10 +1,11 @@
 """How often is a verdict right, and how exact are frames, cloth and waves?
 
-Scenes are generated from seeds that nothing was tuned on. `--photographs FOLDER` adds real ones: the
-folder holds angles.csv (file, angle_deg) for ncf/, and the folders woven/ and steel/.
+Scenes are generated from seeds that nothing was tuned on. `--photographs FOLDER` adds real ones:
+it holds angles.csv (file, angle_deg) for ncf/, and the folders woven/ and steel/.
 """
 
 import argparse
+import csv
 from collections import Counter
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from scipy.spatial.transform import Rotation
 
 import fiber
 import houghkit
-from fiber.scenes import KINDS, make_directionless, read_dataset, render_scene
+from fiber.scenes import KINDS, make_directionless, render_scene
 from houghkit import angles
 
 TURNS = (7, -10, 20, 45, 90)
@@ -119,8 +120,12 @@ def spread(name, errors, limit):
 
 
 def photographs(folder):
-    labels = [s for s in read_dataset(folder / "angles.csv") if s.file.parent.name == "ncf"]
-    good = [(cv2.imread(str(s.file), cv2.IMREAD_GRAYSCALE), s.angle) for s in labels]
+    labels = csv.DictReader((folder / "angles.csv").read_text(encoding="utf-8").splitlines())
+    good = [
+        (cv2.imread(str(folder / row["file"]), cv2.IMREAD_GRAYSCALE), float(row["angle_deg"]))
+        for row in labels
+        if row["file"].startswith("ncf/")
+    ]
     yield tally("Stitched carbon, good", good)
     yield tally("Stitched carbon, 8° off", ((picture, angle + 8) for picture, angle in good))
     for share in 0.05, 0.1:
