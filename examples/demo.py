@@ -23,7 +23,9 @@ size = 200 if parser.parse_args().quick else 480
 Path("demo_plies").mkdir(exist_ok=True)
 files = [Path(f"demo_plies/ply{number}.png") for number in range(1, len(LAID) + 1)]
 for seed, (file, angle) in enumerate(zip(files, LAID, strict=True), 1):
-    picture, _ = fiber.make_scene("longline", angle, size=size, seed=seed, color=True)
+    picture, _ = fiber.make_scene(
+        "longline", angle, size=size, seed=seed, color=True, stitched=False
+    )
     Image.fromarray(picture).save(file)
 
 rows = list(fiber.inspect(files, layup=LAYUP))

@@ -36,6 +36,7 @@ class _Section:
     checksum: str = ""
     jpeg: str = ""
     size: tuple[int, ...] = ()
+    mask: str = ""
     note: str = ""
 
 
@@ -86,8 +87,10 @@ def write_report(rows: Iterable[Row], path: str | os.PathLike[str]) -> None:
 
 def _section(rows: Sequence[Row]) -> _Section:
     section, evidence = _Section(rows), rows[0]._evidence
-    file = evidence.ply.file
+    file, mask = evidence.ply.file, evidence.ply.mask
     try:
+        if mask is not None:
+            section.mask = _named(mask) if isinstance(mask, Path) else "given as an array"
         if evidence.stamp is not None and stamp(file) != evidence.stamp:
             section.note = "The file has changed since it was measured."
         elif file.is_file():
@@ -108,18 +111,19 @@ def _checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _describe(settings: Settings) -> Iterator[tuple[str, str]]:
-    def named(path: Path) -> str:
-        return f"{path} (SHA-256 {_checksum(path)})" if path.is_file() else str(path)
+def _named(path: Path) -> str:
+    return f"{path} (SHA-256 {_checksum(path)})" if path.is_file() else str(path)
 
+
+def _describe(settings: Settings) -> Iterator[tuple[str, str]]:
     camera = settings.camera
     if settings.layup:
         yield "Lay-up", settings.layup
     if settings.plan:
-        yield "Plan", named(settings.plan)
+        yield "Plan", _named(settings.plan)
     yield "Method", settings.method
     if settings.weights:
-        yield "Weights", named(settings.weights)
+        yield "Weights", _named(settings.weights)
     if settings.families > 1:
         yield "Families", str(settings.families)
     if camera.frame and camera.frame_size:

@@ -9,7 +9,6 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.fft
 from numpy.typing import NDArray
 
 from houghkit import angles
@@ -67,6 +66,8 @@ def window_spectra(
     grey: Floats, mask: Mask | None, tops: Indices, lefts: Indices, side: int
 ) -> Spectra:
     """Measure the square windows with the given corners, which must overlap `grey`."""
+    import scipy.fft  # An inspection without targets starts sooner without it.
+
     count = len(tops)
     result = Spectra(np.empty((count, N_ANGLES), np.float32), *np.empty((2, count), np.float32))
     grey, mask = _arrays(grey, mask)
