@@ -16,7 +16,7 @@ from torch.nn.functional import embedding_bag
 
 import houghkit
 from houghkit._grid import SHIFT
-from houghkit.deep import deep_hough
+from houghkit.deep import deep_backproject, deep_hough
 
 SHAPES = [
     (1, 64, 100, 100),
@@ -115,11 +115,24 @@ def compare(shape, device, names, budget):
     ]
 
 
+def errors(shape, device):
+    """Return a row of float32's worst errors on positive input, relative to the largest value."""
+    grid = houghkit.Grid(shape[2:], rho_step=2**0.5)
+    row = [" × ".join(map(str, shape))]
+    for function, size in (deep_hough, grid.shape), (deep_backproject, grid.lengths.shape):
+        x = 1 + torch.rand(*shape[:2], *size, device=device)
+        for normalize in False, True:
+            single, double = (function(t, grid, normalize=normalize) for t in (x, x.double()))
+            row.append(f"{(single - double).abs().max() / double.max():.1e}")
+    return row
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--threads", type=int, default=houghkit.get_num_threads())
     parser.add_argument("--other-shapes", action="store_true", help="odd, thin and large ones")
+    parser.add_argument("--errors", action="store_true", help="float32's errors, not times")
     parser.add_argument("--quick", action="store_true", help="one small shape, timed once")
     options = parser.parse_args()
     if options.device == "cuda" and not torch.cuda.is_available():
@@ -130,6 +143,11 @@ def main():
 
     shapes = OTHER_SHAPES if options.other_shapes else SHAPES
     shapes, budget = ([(2, 8, 24, 40)], 0) if options.quick else (shapes, 1.5)
+    torch.manual_seed(0)
+    if options.errors:
+        header = ["B × C × H × W", "votes", "normalized", "gradient", "normalized"]
+        print_table(header, (errors(shape, options.device) for shape in shapes))
+        return
     names = ["embedding_bag", "CSR"] + ["dense", "atomic scatter"] * (options.device == "cuda")
     print(f"Milliseconds on {options.device}; ratios are to the slower of our two formats.\n")
     rows = (compare(shape, options.device, names, budget) for shape in shapes)

@@ -56,19 +56,19 @@ def _scratch(dtype: np.dtype[Any], *counts: int) -> tuple[Floats, ...]:
     return tuple(whole[a:b] for a, b in pairwise(ends))
 
 
-@kept
-def _starts(batch: int, channels: int, size: int, channels_last: bool) -> tuple[Any]:
+@lru_cache(maxsize=32)
+def _starts(batch: int, channels: int, size: int, channels_last: bool) -> Any:
     # The last block is filled up with the last channel, whose result is then written repeatedly.
     count = batch * channels
     lanes = np.minimum(np.arange(count + -count % LANES), count - 1).reshape(-1, LANES)
     if channels_last:
-        return (lanes // channels * (size * channels) + lanes % channels,)
-    return (lanes * size,)
+        return lanes // channels * (size * channels) + lanes % channels
+    return lanes * size
 
 
 def _channels(values: Floats, shape: tuple[int, ...], channels_last: bool) -> Channels:
     batch, channels, height, width = shape
-    (starts,) = _starts(batch, channels, height * width, channels_last)
+    starts = _starts(batch, channels, height * width, channels_last)
     return Channels(values, starts, channels if channels_last else 1)
 
 

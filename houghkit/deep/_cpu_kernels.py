@@ -153,77 +153,69 @@ _define(operator.truediv, "fdiv")
 
 
 @helper
-def _look_ahead(values: Floats, starts: Integers, stride: int, item: int) -> None:
-    """Prefetch: a block is too many streams, or too sparse a one, for the processor to follow."""
-    for i in range(LANES):
-        line = starts[i] if stride == 1 else starts[0] + i * stride
-        _prefetch(values, line + (item + AHEAD) * stride)
+def _order(in_tensor: Any, in_packed: Any, pack: bool) -> tuple[Any, Any]:
+    """Return the two as source and target."""
+    return (in_tensor, in_packed) if pack else (in_packed, in_tensor)
 
 
 @helper
-def _pack(channels: Channels, block: int, first: int, count: int, packed: Floats) -> None:
-    """Make vectors of a block's `count` items from `first` on."""
-    values, starts, stride = channels.values, channels.starts[block], channels.stride
+def _side_by_side(starts: Integers, low: int, high: int) -> bool:
+    """Tell whether lanes are adjacent in memory. Starts rise, except that the last may repeat."""
+    return starts[high] - starts[low] == high - low and starts[high] != starts[high - 1]
+
+
+@helper
+def _copy(
+    channels: Channels, block: int, first: int, count: int, packed: Floats, pack: bool
+) -> None:
+    """Pack a block's `count` items from `first` on into vectors, or else unpack them."""
+    starts, stride = channels.starts[block], channels.stride
+    source, target = _order(channels.values, packed, pack)
+    source_step, target_step = _order(stride, LANES, pack)
     whole = count - count % LANES
     for item in range(0, whole, LANES):  # a cache line of each channel at a time
-        _look_ahead(values, starts, stride, first + item)
+        outer, inner = (first + item) * stride, item * LANES
+        # A block is too many streams, or too sparse a one, for the processor to foresee.
+        for i in range(LANES):
+            line = starts[i] if stride == 1 else starts[0] + i * stride
+            _prefetch(channels.values, line + outer + AHEAD * stride)
+        if stride > 1 and _side_by_side(starts, 0, LANES - 1):
+            at, to = _order(starts[0] + outer, inner, pack)
+            for i in range(LANES):
+                _store(target, to + i * target_step, _load(source, at + i * source_step))
+            continue
         for q in range(0, LANES, QUAD):
-            at, to = (first + item) * stride, item * LANES + q
-            a, b, c, d = starts[q] + at, starts[q + 1] + at, starts[q + 2] + at, starts[q + 3] + at
-            if stride == 1:
+            a, b, c, d = starts[q], starts[q + 1], starts[q + 2], starts[q + 3]
+            if stride == 1:  # contiguous channels: transpose
                 for i in range(0, LANES, QUAD):
+                    o, p = outer + i, inner + i * LANES + q
+                    rows, columns = _order(
+                        (a + o, b + o, c + o, d + o),
+                        (p, p + LANES, p + 2 * LANES, p + 3 * LANES),
+                        pack,
+                    )
                     quads = _transpose(
-                        _load_quad(values, a + i),
-                        _load_quad(values, b + i),
-                        _load_quad(values, c + i),
-                        _load_quad(values, d + i),
+                        _load_quad(source, rows[0]),
+                        _load_quad(source, rows[1]),
+                        _load_quad(source, rows[2]),
+                        _load_quad(source, rows[3]),
                     )
                     for j in range(QUAD):
-                        _store(packed, to + (i + j) * LANES, quads[j])
-            elif d - a == QUAD - 1:
+                        _store(target, columns[j], quads[j])
+            elif _side_by_side(starts, q, q + QUAD - 1):
+                at, to = _order(a + outer, inner + q, pack)
                 for i in range(LANES):
-                    _store(packed, to + i * LANES, _load_quad(values, a + i * stride))
+                    _store(target, to + i * target_step, _load_quad(source, at + i * source_step))
             else:
-                for j in range(QUAD):
+                for lane in range(q, q + QUAD):
+                    at, to = _order(starts[lane] + outer, inner + lane, pack)
                     for i in range(LANES):
-                        source = np.uint64(starts[q + j] + at + i * stride)
-                        packed[np.uint64(to + i * LANES + j)] = values[source]
+                        value = source[np.uint64(at + i * source_step)]
+                        target[np.uint64(to + i * target_step)] = value
     for item in range(whole, count):
         for lane in range(LANES):
-            packed[item * LANES + lane] = values[starts[lane] + (first + item) * stride]
-
-
-@helper
-def _unpack(packed: Floats, channels: Channels, block: int, first: int, count: int) -> None:
-    """Undo `_pack`."""
-    values, starts, stride = channels.values, channels.starts[block], channels.stride
-    whole = count - count % LANES
-    for item in range(0, whole, LANES):
-        _look_ahead(values, starts, stride, first + item)
-        for q in range(0, LANES, QUAD):
-            at, to = item * LANES + q, (first + item) * stride
-            if stride == 1:
-                for i in range(0, LANES, QUAD):
-                    quads = _transpose(
-                        _load_quad(packed, at + i * LANES),
-                        _load_quad(packed, at + (i + 1) * LANES),
-                        _load_quad(packed, at + (i + 2) * LANES),
-                        _load_quad(packed, at + (i + 3) * LANES),
-                    )
-                    for j in range(QUAD):
-                        _store(values, starts[np.uint64(q + j)] + to + i, quads[j])
-            elif starts[q + QUAD - 1] - starts[q] == QUAD - 1:
-                to += starts[q]
-                for i in range(LANES):
-                    _store(values, to + i * stride, _load_quad(packed, at + i * LANES))
-            else:
-                for j in range(QUAD):
-                    for i in range(LANES):
-                        target = np.uint64(starts[q + j] + to + i * stride)
-                        values[target] = packed[np.uint64(at + i * LANES + j)]
-    for item in range(whole, count):
-        for lane in range(LANES):
-            values[starts[lane] + (first + item) * stride] = packed[item * LANES + lane]
+            at, to = _order(starts[lane] + (first + item) * stride, item * LANES + lane, pack)
+            target[to] = source[at]
 
 
 @helper
@@ -299,12 +291,12 @@ def vote(
     for unit in range(start, stop):
         block, fan = divmod(unit, len(fans) - 1)
         if unit == start or fan == 0:
-            _pack(maps, block, tables.first_pixel, len(pixels) // LANES, pixels)
+            _copy(maps, block, tables.first_pixel, len(pixels) // LANES, pixels, pack=True)
         _clear(bins, (fans[fan + 1] - fans[fan]) * n_rho)
         _vote_fan(pixels, tables, fan, sums, bins)
         for first, count, place in _fan_bins(fans, fan, n_rho):
             _divide(bins[place * LANES :], lengths[first : first + count])
-            _unpack(bins[place * LANES :], votes, block, first, count)
+            _copy(votes, block, first, count, bins[place * LANES :], pack=False)
 
 
 @helper
@@ -354,10 +346,10 @@ def spread(
         _clear(own, strips[high] - strips[low])
         for fan in range(len(fans) - 1):
             for first, count, place in _fan_bins(fans, fan, n_rho):
-                _pack(votes, block, first, count, terms[(1 + place) * LANES :])
+                _copy(votes, block, first, count, terms[(1 + place) * LANES :], pack=True)
                 _divide(terms[(1 + place) * LANES :], lengths[first : first + count])
             rising = tables.rising[fans[fan] - fans[0] : fans[fan + 1] - fans[0]]
             _differentiate(terms, rising, n_rho)
             starts = tables.starts[tables.segments[fan, low] : tables.segments[fan, high] + 1]
             _spread_segments(terms, tables.steps, starts, pixels)
-        _unpack(own, maps, block, strips[low], strips[high] - strips[low])
+        _copy(maps, block, strips[low], strips[high] - strips[low], own, pack=False)

@@ -151,9 +151,11 @@ def voting_tables(grid: Grid, top: int, bottom: int) -> VotingTables:
     """Return the transform's tables for one slab."""
     width = grid.shape[1]
     firsts, fans = _fans(grid, top)
+    # In a thin map all bins are short, and long prefix sums would drown them in rounding.
+    longest = _scaled(min(TILE_LENGTH, 32 + 2 * min(grid.shape)), grid)
 
     def build(direction: Integers, rule: Integers) -> tuple[Any, ...]:
-        tiles = _tiles(direction, bottom - top, width, _scaled(TILE_LENGTH, grid))
+        tiles = _tiles(direction, bottom - top, width, longest)
         return tiles, *_list_reads(rule, SHIFT, grid.n_rho, tiles.reshape(-1, 5), READS, LANES)
 
     tiles, spans, reads = _build_all(build, fans)

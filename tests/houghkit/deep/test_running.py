@@ -109,6 +109,17 @@ def test_a_stream_of_shapes_does_not_grow_memory(monkeypatch):
     assert kept < 3 << 20
 
 
+def test_the_latest_grid_may_keep_more_but_not_without_limit(monkeypatch):
+    monkeypatch.setattr(_cache, "MAX_BYTES", 1500)
+    monkeypatch.setattr(_cache, "MAX_GRID_BYTES", 3500)
+    table = _cache.kept(lambda grid, slab: (torch.empty(250),))  # 1000 bytes
+    large, other = Grid((1, 1)), Grid((1, 2))
+    slabs = [table(large, slab) for slab in range(4)]
+    assert [table(large, slab) is slabs[slab] for slab in (1, 2, 3, 0)] == [True] * 3 + [False]
+    table(other, 0)
+    assert table(large, 3) is not slabs[3]
+
+
 @pytest.mark.parametrize(("side", "limit"), [(256, 80e6), (512, 200e6)])
 def test_large_maps_need_little_memory(side, limit):
     there_and_back(torch.ones(1, 1, 9, 9))

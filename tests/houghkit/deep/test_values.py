@@ -52,6 +52,12 @@ def test_maps_of_many_tiles_strips_and_slabs(device, shape, slab_votes, monkeypa
         assert_near(deep_backproject(y, grid), reference.backproject(y, grid), 0)
 
 
+def test_a_repeated_channel_is_not_taken_for_adjacent_ones():
+    x = whole_numbers(2, 2, 1, 7, layout=torch.channels_last)  # lanes start at 0, 1, 14, 15 … 15
+    grid = Grid((1, 7), n_angles=1)
+    assert_near(deep_hough(x, grid), reference.hough(x, grid), 0)
+
+
 def test_more_angles_than_a_fan_holds(device):
     grid = Grid((9, 14), n_angles=701)
     x, y = whole_numbers(1, 2, 9, 14).to(device), whole_numbers(1, 2, *plane(grid)).to(device)
@@ -120,7 +126,7 @@ def test_corner_votes_are_not_dropped(device, layer):
 @pytest.mark.parametrize("normalize", [False, True])
 @pytest.mark.parametrize(
     ("shape", "step"),
-    [((100, 100), 2**0.5), ((120, 120), 1), ((160, 240), 1), ((5, 400), 1), ((70, 90), 0.25)],
+    [((100, 100), 2**0.5), ((120, 120), 1), ((160, 240), 1), ((4, 480), 1), ((70, 90), 0.25)],
 )
 def test_float32_is_accurate_on_positive_input(device, shape, step, normalize):
     grid = Grid(shape, rho_step=step)
