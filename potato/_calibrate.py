@@ -11,7 +11,7 @@ import numpy as np
 from ._belt import DARK, SKIN_WARMTH, find_belt, join
 from ._colour import Bytes
 from ._contrast import LEAST_TINT, Contrast, compare, nearer, objects
-from ._shapes import CONVEX, Piece, Sorted, fill, is_cornered, keep_tubers
+from ._shapes import CONVEX, Piece, Sorted, boxes_in, fill, is_cornered, keep_tubers
 from ._thumbnail import SQUARE
 
 UNLIT, WELL_LIT = 40, 200  # a picture whose brightest part lies between is brightened
@@ -26,7 +26,8 @@ ROUGH_TINT = 0.08  # a belt that typically strays further from its own colour is
 NIBBLED = 0.85  # a tuber that fills less of its hull is knobbly, or half found
 LEAST_GREEN = 0.28  # over red: red skin has more, red plastic less
 TAN = 140  # a warm picture with more red than this may be all skin
-CLOSE_UP = 0.975  # one tuber that overflows the frame fills so much of its hull
+LEAST_BARE = 0.08  # of the picture; a rough belt that shows less is mere chance
+OVERFLOWING = 0.3  # of the frame's length: no single tuber lies along more
 HEAPED = 14.0  # mean grey levels across three cells: a heap has more, a table fewer
 
 
@@ -50,7 +51,7 @@ def find_tubers(thumbnail: Bytes) -> Bytes:
         again = _search(view, both)
         if np.count_nonzero(again.mask) >= np.count_nonzero(found.mask):
             contrast, found = both, again
-    if doubt := _doubt(view, contrast, found):
+    if doubt := _doubt(view, contrast, found, float(belt.bare.mean())):
         raise ValueError(
             f"cannot separate the picture: {doubt}. Spread the tubers on a plain belt of another "
             "colour than theirs, or train a model on this rig"
@@ -59,7 +60,10 @@ def find_tubers(thumbnail: Bytes) -> Bytes:
 
 
 def _search(view: _View, contrast: Contrast) -> Sorted:
-    return keep_tubers(objects(contrast), partial(_looks_right, view, contrast))
+    mask = objects(contrast)
+    # A card goes whole, before its patches of skin colour can pass for tubers.
+    cv2.drawContours(mask, boxes_in(contrast.differs, LARGE * mask.size), -1, 0, cv2.FILLED)
+    return keep_tubers(mask, partial(_looks_right, view, contrast))
 
 
 def _second_surface(found: Sorted) -> Bytes | None:
@@ -109,13 +113,13 @@ def _is_skin(colour: Sequence[float]) -> bool:
     return _warmth(colour) > SKIN_WARMTH and colour[1] > LEAST_GREEN * colour[0]
 
 
-def _doubt(view: _View, contrast: Contrast, found: Sorted) -> str | None:
+def _doubt(view: _View, contrast: Contrast, found: Sorted, bare: float) -> str | None:
     """Name the reason, if there is one, not to trust what was found."""
     shape, size = found.mask.shape, found.mask.size
     kept, lost = np.count_nonzero(found.mask), _lost_area(view, contrast, found)
     roughness = cv2.mean(view.edges, 1 - contrast.differs)[1]
-    restless = contrast.tint_noise > ROUGH_TINT / 2 or contrast.differs.mean() > 1 / 2
-    if contrast.tint_noise > ROUGH_TINT or (not kept and restless and roughness > HEAPED):
+    restless = bare < LEAST_BARE or (not kept and contrast.tint_noise > ROUGH_TINT / 2)
+    if contrast.tint_noise > ROUGH_TINT or (restless and roughness > HEAPED):
         return "it shows no plain background"
     belt = cv2.mean(contrast.belt)
     if _is_skin(belt):
@@ -130,8 +134,11 @@ def _doubt(view: _View, contrast: Contrast, found: Sorted) -> str | None:
     if nibbled > max(2, len(found.tubers) / 3):
         return "the tubers are too like the background"
     for piece in found.tubers:
-        if piece.area > LARGE * size and piece.solidity < CLOSE_UP and is_cornered(piece, shape):
-            return "the tubers lie in a heap, or merge with their surroundings"
+        if piece.area > LARGE * size and is_cornered(piece, shape):
+            inside = fill(piece.outline, shape)[1]
+            along = inside.sum() - inside[1:-1, 1:-1].sum()  # the margin is empty, but at the frame
+            if piece.solidity < CONVEX or along > OVERFLOWING * 2 * sum(shape):
+                return "the tubers lie in a heap, or merge with their surroundings"
     return None
 
 

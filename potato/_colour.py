@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -19,12 +20,16 @@ Bytes = NDArray[np.uint8]
 
 def to_rgb8(image: ArrayLike) -> Bytes:
     """Return a picture as C-contiguous 8-bit RGB. It may be `image` itself: do not change it."""
-    picture = check_picture(image)
+    array = np.asarray(image)
+    picture = check_picture(array)
     if picture.ndim == 2:
         raise ValueError("the picture is grey: potatoes are found by their colour, so it needs RGB")
-    if picture.dtype != np.uint8:
-        picture = _to_bytes(picture)
-    return np.ascontiguousarray(picture)
+    # NumPy is slow to copy three values at a time, as RGBA and a flipped BGR would have it do.
+    if array.dtype == np.uint8 and array.shape[2] == 4 and array.flags.c_contiguous:
+        return cv2.cvtColor(array, cv2.COLOR_RGBA2RGB)
+    if picture.strides[2] < 0:
+        return cv2.cvtColor(to_rgb8(picture[..., ::-1]), cv2.COLOR_BGR2RGB)
+    return np.ascontiguousarray(picture) if picture.dtype == np.uint8 else _to_bytes(picture)
 
 
 def _to_bytes(values: NDArray[Any]) -> Bytes:
@@ -34,12 +39,10 @@ def _to_bytes(values: NDArray[Any]) -> Bytes:
     # White is the first usual one that fits. Processed floats may overshoot it a little.
     whites = [(2, 1), (384, 255)] if values.dtype.kind in "fb" else [(255, 255)]
     whites += [(4095, 4095), (65535, 65535), (highest, highest)]
-    gain = np.float64(255 / next(white for limit, white in whites if highest <= limit))
-    result = np.empty(values.shape, np.uint8)
-    rows = 1 + (1 << 15) // values[0].size  # a block's floats stay in the cache
-    for top in range(0, len(values), rows):
-        result[top : top + rows] = np.clip(values[top : top + rows] * gain + 0.5, 0, 255)
-    return result
+    gain = 255 / next(white for limit, white in whites if highest <= limit)
+    if values.dtype not in (np.uint16, np.float32, np.float64):
+        values = values.astype(np.float64 if values.itemsize > 4 else np.float32)
+    return cv2.convertScaleAbs(np.maximum(values, 0) if lowest < 0 else values, alpha=gain)
 
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:

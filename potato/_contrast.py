@@ -148,23 +148,23 @@ def _select(
         return max(tint[y, x] - tint_noise, 0.0), BRIGHT_SAY * bright, DARK_SAY * dark
 
     rows, columns = labels.shape
-    middles = np.zeros((count, 5))
+    middles, totals, shade = np.zeros((count, 3)), np.zeros(count), np.zeros(count)
     for y in range(rows):
         for x in range(columns):
-            if labels[y, x]:
+            label = labels[y, x]
+            if label:
                 weight, found = depth[y, x] ** 2, evidence(2 * y, 2 * x)
                 for k in range(3):
-                    middles[labels[y, x], k] += weight * found[k]
-                middles[labels[y, x], 3] += weight
-                middles[labels[y, x], 4] += weight * (1 + min(light[2 * y, 2 * x], 0.0))
+                    middles[label, k] += weight * found[k]
+                totals[label] += weight
+                shade[label] += weight * SHADED * (1 + min(light[2 * y, 2 * x], 0.0))
     for label in range(1, count):  # each becomes the weights that give the middle a score of 1
-        weight = middles[label, 3]
         tinted, bright, dark = middles[label, 0], middles[label, 1], middles[label, 2]
-        heeded = dark * max(1 - tinted / weight / CLEAR_TINT, 0.0)
-        scale = weight / (tinted**2 + bright**2 + heeded * dark + 1e-12)
+        heeded = dark * max(1 - tinted / totals[label] / CLEAR_TINT, 0.0)
+        scale = totals[label] / (tinted**2 + bright**2 + heeded * dark + 1e-12)
         middles[label, 0], middles[label, 1] = scale * tinted, scale * bright
         middles[label, 2] = scale * heeded
-        middles[label, 4] *= SHADED / weight
+        shade[label] /= totals[label]
     for y in range(tint.shape[0]):
         for x in range(tint.shape[1]):
             if differs[y, x]:
@@ -174,8 +174,8 @@ def _select(
                 found, score = evidence(y, x), 0.0
                 for k in range(3):
                     score += found[k] * middles[label, k]
-                if label and 1 + light[y, x] < middles[label, 4]:
-                    score *= ((1 + light[y, x]) / middles[label, 4]) ** 3
+                if label and 1 + light[y, x] < shade[label]:
+                    score *= ((1 + light[y, x]) / shade[label]) ** 3
                 mask[y, x] = score > LIKE_ENOUGH
 
 

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 
 from ._checks import check_count, check_plane
 from ._model import Model
+from ._pixels import pairs
 from ._segment import segment
-from ._train import OPTIMIZERS, pairs, train
+from ._train import OPTIMIZERS, train
 
 MAX_RUNS = 1000
 

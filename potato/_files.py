@@ -85,6 +85,8 @@ def match_masks(images: StrPath, masks: StrPath | None) -> list[tuple[Path, Path
     named: dict[str, list[Path]] = {}
     for path in list_pictures(masks):
         named.setdefault(_key(path, masks), []).append(path)
+    # The masks' folder may lie inside the pictures'.
+    used = set() if masks == images else {path for paths in named.values() for path in paths}
     matched = []
     for picture in list_pictures(images):
         key = _key(picture, images)
@@ -97,11 +99,7 @@ def match_masks(images: StrPath, masks: StrPath | None) -> list[tuple[Path, Path
             raise ValueError(f"{picture} has several masks: {', '.join(map(str, found))}")
         if found:
             matched.append((picture, found[0]))
-        elif not (
-            key.endswith((MASK_ENDING, OVERLAY_ENDING))
-            or picture.is_relative_to(masks)
-            and masks != images
-        ):
+        elif picture not in used and not key.endswith((MASK_ENDING, OVERLAY_ENDING)):
             raise ValueError(f"{picture} has no mask in {masks}")
     if not matched:
         raise ValueError(f"no picture in {images} has a mask in {masks}")

@@ -74,7 +74,10 @@ def _fill(words: Words, width: int, largest: int) -> None:
     It joins runs of clear pixels, so the time is linear whatever the regions' shapes.
     """
     height, count = words.shape
-    room = height * (width // 2 + 1)  # untouched pages cost nothing
+    room = height * (count + 1)  # a run may start at each word, and up to 32 more in a mixed one
+    for y in range(height):
+        for i in range(count):
+            room += 32 * (words[y, i] != 0 and ~words[y, i] != 0)
     ends = np.empty(2 * room, np.int32)  # start and stop of each run
     parents, areas = np.empty(room, np.int32), np.empty(room, np.int32)
     firsts = np.zeros(height + 1, np.int64)

@@ -15,16 +15,23 @@ from ._iwo import Floats, iwo
 TARGET, SHARE = 3, 4  # rows 0 to 2 are the inputs, standardised; unused ones are 0
 WEIGHT_LIMIT = 40.0
 START_SCATTER = 2.0
-WEED_SIGMA = (3.0, 0.001)
-LEARNING_RATE = 0.5
+# The weeds' scatter at the start and the end: the usual one, and the best of six that were tried.
+WEED_SIGMA = {"paper": (3.0, 0.001), "default": (6.0, 0.3)}
+LEARNING_RATE = 0.5  # likewise the best of six
 MOMENTUM, MEMORY = 0.9, 0.99  # Adam's two decay rates
-EPOCHS_AN_ITERATION = 5
+EPOCHS_AN_ITERATION = 5  # by then the error has levelled off, as the weeds' has
 
 Samples = NDArray[np.float32]
 
 
 def fit(
-    samples: Samples, inputs: int, hidden: int, optimizer: str, iterations: int, seed: int
+    samples: Samples,
+    inputs: int,
+    hidden: int,
+    optimizer: str,
+    preset: str,
+    iterations: int,
+    seed: int,
 ) -> tuple[Floats, Floats]:
     """Return the weights, and the least error after each iteration."""
     random = np.random.default_rng(seed)
@@ -36,7 +43,7 @@ def fit(
             WEIGHT_LIMIT,
             args=(samples, inputs),
             x0=random.normal(0, START_SCATTER, (20, size)),
-            sigma=WEED_SIGMA,
+            sigma=WEED_SIGMA[preset],
             iterations=iterations,
             seed=seed,
         )

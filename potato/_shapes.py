@@ -19,7 +19,7 @@ SMALLEST_SHARE = 0.2  # of the largest tuber's width: 2 cm beside 10
 CONVEX = 0.95  # the share of its convex hull that a plain tuber fills
 RAGGED = 0.72  # and that even a knobbly one does
 CRACKED = 0.88  # an object that fills more may be one tuber, whatever its holes
-POINTED = 0.8  # a gap between tubers fills less, and a blemish more
+POINTED = 0.86  # a gap between tubers fills less, and a blemish more
 SQUARENESS = 0.62  # see `_squareness`; a fingerling with parallel sides has 0.55
 PATCH_AREA = 400  # cells; in a larger square the corners are beyond doubt
 SLENDER = 6.0  # length over width, beyond any fingerling
@@ -83,6 +83,15 @@ def keep_tubers(mask: Bytes, looks_right: Callable[[Piece], bool] | None = None)
         _clear(among, gaps, (0, 0))
         result.mask[...] &= among | mask
     return result
+
+
+def boxes_in(mask: Bytes, largest: float) -> list[Outline]:
+    """Return the outlines of the solid, straight-sided objects of up to `largest` cells."""
+    outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    pieces = (_piece(line) for line in outlines if PATCH_AREA < cv2.contourArea(line) <= largest)
+    return [
+        p.outline for p in pieces if p.solidity > CONVEX and _is_made(p, mask.shape, _LONE, (0, 0))
+    ]
 
 
 def objects_in(mask: Bytes, least_area: float) -> Iterator[tuple[Piece, list[Outline]]]:
@@ -188,7 +197,7 @@ def _is_made(piece: Piece, shape: tuple[int, ...], depth: Depths, corner: tuple[
 def _squareness(
     hull: Outline, height: int, width: int, depth: Depths, left: int, top: int
 ) -> float:
-    """Return how well the free sides agree on one direction or its right angle: a circle 0, a box 1.
+    """Return how well the free sides agree on a direction or its right angle: circle 0, box 1.
 
     Sides on the frame, or against a neighbour, say nothing of the object's own shape.
     """

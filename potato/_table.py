@@ -58,25 +58,21 @@ def _prepare(model: Model) -> tuple[Bytes, NDArray[np.int64], Floats]:
     return table, np.array(component_indices(model.components)), np.array(model.neurons)
 
 
+# After a change to `component`, touch this file too: numba's cache watches only this one.
 @kernel
 def _answer(
     red: int, green: int, blue: int, indices: NDArray[np.int64], neurons: Floats, bias: float
 ) -> int:
     inputs = len(indices)
-    total = bias
-    first = second = third = 0
+    values = np.empty(inputs)
     for k in range(inputs):
         value = component(indices[k], red, green, blue)
-        first, second, third = (
-            (value - SKIN_HUE + 128) % 256 if indices[k] == HUE else value,
-            first,
-            second,
-        )
-    latest_first = (first, second, third)
+        values[k] = (value - SKIN_HUE + 128) % 256 if indices[k] == HUE else value
+    total = bias
     for j in range(len(neurons)):
         z = neurons[j, inputs]
         for k in range(inputs):
-            z += neurons[j, k] * latest_first[inputs - 1 - k]
+            z += neurons[j, k] * values[k]
         total += neurons[j, inputs + 1] / (1 + np.exp(-z))
     return POTATO if total > THRESHOLD else OTHER
 

@@ -12,7 +12,8 @@ from ._table import Boxes
 
 CELLS = 70_000  # a hundred tubers are still 20 cells across each
 SQUARE = np.ones((3, 3), np.uint8)
-REACH = 2  # an outline's two colours are read this many cells to each side
+REACH = 1.6  # an outline's two colours are read this many cells to each side of it
+RAMP = 2.7  # cells over which the blurred mask rises from 0 to 1
 COLOUR_SAY = 0.8  # against the thumbnail's outline, at a clear edge
 FAINT_EDGE = 20.0  # grey levels at which colour has half that say
 BOXES_A_THREAD = 2000
@@ -62,18 +63,20 @@ def _trace(
     boxes: Boxes,
     mask: Bytes,
 ) -> None:
+    """A pixel's vote is linear in its colour and in its place across the thumbnail's outline."""
     last_y, last_x = soft.shape[0] - 1, soft.shape[1] - 1
     way = np.empty(3)
     for i in range(len(cells)):
         x, y = cells[i, 0], cells[i, 1]
         slope_x = (soft[y, min(x + 1, last_x)] - soft[y, max(x - 1, 0)]) / 2
         slope_y = (soft[min(y + 1, last_y), x] - soft[max(y - 1, 0), x]) / 2
-        reach = REACH / (np.sqrt(slope_x**2 + slope_y**2) + 1e-6)
-        shift = (0.5 - soft[y, x]) * 2.7 / REACH  # to the outline, where the slope is 1 / 2.7
-        inner_x = min(max(int(x + 0.5 + (shift + 0.8) * reach * slope_x), 0), last_x)
-        inner_y = min(max(int(y + 0.5 + (shift + 0.8) * reach * slope_y), 0), last_y)
-        outer_x = min(max(int(x + 0.5 + (shift - 0.8) * reach * slope_x), 0), last_x)
-        outer_y = min(max(int(y + 0.5 + (shift - 0.8) * reach * slope_y), 0), last_y)
+        slope = np.sqrt(slope_x**2 + slope_y**2) + 1e-6
+        outline = (0.5 - soft[y, x]) * RAMP  # cells from here, inwards
+        inwards, outwards = (outline + REACH) / slope, (outline - REACH) / slope
+        inner_x = min(max(int(x + 0.5 + inwards * slope_x), 0), last_x)
+        inner_y = min(max(int(y + 0.5 + inwards * slope_y), 0), last_y)
+        outer_x = min(max(int(x + 0.5 + outwards * slope_x), 0), last_x)
+        outer_y = min(max(int(y + 0.5 + outwards * slope_y), 0), last_y)
         contrast, middle = FAINT_EDGE**2, 0.0
         for c in range(3):
             inner = np.float64(thumbnail[inner_y, inner_x, c])

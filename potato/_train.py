@@ -1,53 +1,32 @@
 """Training: from labelled pixels to a model."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import partial
-from itertools import zip_longest
-from typing import Any, NamedTuple
 
-import cv2
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from . import _colour
-from ._checks import MAX_SEED, check_count, check_plane
-from ._colour import COMPONENTS, HUE, MAX_COMPONENTS, SKIN_HUE, Bytes, component_indices, to_rgb8
+from ._checks import MAX_SEED, check_count
+from ._colour import COMPONENTS, HUE, MAX_COMPONENTS, SKIN_HUE, Bytes, component_indices
 from ._iwo import Floats
 from ._model import MAX_HIDDEN, Model
 from ._perceptron import SHARE, TARGET, Samples, fit
+from ._pixels import Labelled, Mask, Pixels, gather, pairs, widen
 from ._shapes import keep_tubers
 from ._table import classify_all
-from ._thumbnail import CELLS, shrink
+from ._thumbnail import CELLS
 
 OPTIMIZERS = ("iwo", "backprop")
 PRESETS = ("default", "paper")
 MAX_ITERATIONS = 10_000
-PIXELS_A_CLASS = 5000  # taken from each picture
-RAREST_CLASS = 0.3  # a rarer class is weighted up to this share
 MAX_SAMPLES = 384  # colours are pooled until there are no more; one component needs at most 256
 BINS = (64, 32, 16)  # along each axis, when one, two and three components are compared
 WORTH_ADDING = 0.9  # a further component must shrink the classes' overlap to this share
-IMAGINED = 2000  # colours of each kind that `_widen` adds
-EXPOSURE, CAST = 0.4, 0.03  # log gains: the range for all channels, and each one's own scatter
-SKINS = (-50, 0.15, 40), (70, 0.75, 250)  # hue (purple to greened yellow), saturation, value
-NO_SKINS = (130, 0.2, 0), (250, 1, 255)  # green to blue
-EXPOSED_SHARE, SKIN_SHARE = 0.2, 0.05
 ATTEMPTS = 8  # trainings, of which that with the best masks is kept
-JUDGED_PICTURES = 16  # a random choice of so many decides that
 WHOLE_COLOUR = component_indices("Y Cb Cr")  # always a candidate: hue is noisy on grey tubers
+PROP_RED, PROP_WARMTH = 90, 1.25  # red, and red over blue, that no shadow reaches
 USELESS = 0.9  # of the error of always answering the same
-SHAPES_FIT = 0.9  # shapes are checked if that would keep this share of the training masks
-
-Mask = NDArray[np.bool_]
-Labelled = tuple[Bytes, Bytes]
-
-
-class Pixels(NamedTuple):
-    """What is trained on."""
-
-    colours: Bytes
-    potato: Mask
-    shares: Floats  #: they sum to 1
 
 
 def train(
@@ -83,7 +62,7 @@ def train(
     Raises
     ------
     ValueError
-        A mask has the wrong size, the masks show one class only, or colour does not tell them apart.
+        A mask has the wrong size, the masks show one class only, or colour cannot tell the two.
 
     Examples
     --------
@@ -102,19 +81,20 @@ def train(
     automatic = isinstance(components, str) and components.lower() == "auto"
     chosen = [] if automatic else component_indices(components)
 
-    pixels, thumbnails, shapes = _gather(pairs(images, masks), preset == "default", seed)
+    pixels, thumbnails, shapes = gather(pairs(images, masks), preset == "default", seed)
     if automatic and preset == "paper":
         chosen = [int(np.argmin(list(_colour.spreads(pixels.colours[pixels.potato]).values())))]
-    colours, potato, shares = _widen(pixels, seed) if shapes else pixels
+    colours, potato, shares = widen(pixels, seed) if shapes else pixels
     values = np.ascontiguousarray(_colour.components(colours).T)
     values[HUE] += 128 - SKIN_HUE
     choices = [chosen] if chosen else [_best_separating(values, potato, shares), WHOLE_COLOUR]
 
     def attempt(number: int) -> Model:
         inputs = choices[number % len(choices)]
-        samples, centre, whitening = _pool(values[inputs], potato, shares)
+        weighed = _discount_props(values, potato, shares) if number >= ATTEMPTS / 2 else shares
+        samples, centre, whitening = _pool(values[inputs], potato, weighed)
         start = (seed * ATTEMPTS + number) % MAX_SEED
-        weights, history = fit(samples, len(inputs), hidden, optimizer, iterations, start)
+        weights, history = fit(samples, len(inputs), hidden, optimizer, preset, iterations, start)
         neurons = weights[:-1].reshape(hidden, -1)
         neurons[:, :-2] = neurons[:, :-2] @ whitening  # so that the model takes plain components
         neurons[:, -2] -= neurons[:, :-2] @ centre
@@ -128,12 +108,28 @@ def train(
         if several
         else attempt(0)
     )
-    if model.history[-1] > USELESS * (shares @ potato) * (shares @ ~potato):
+    if _is_useless(model, pixels):
         raise ValueError(
             f"potato and background do not differ in {', '.join(model.components)}: "
             "check that the masks fit the pictures"
         )
     return model
+
+
+def _is_useless(model: Model, pixels: Pixels) -> bool:
+    """Tell whether a model is hardly better than always giving the same answer."""
+    share = pixels.shares @ pixels.potato
+    if not model.shapes:
+        return bool(model.history[-1] > USELESS * share * (1 - share))
+    wrong = classify_all(pixels.colours[None], model)[0] != pixels.potato  # none of them imagined
+    return bool(pixels.shares @ wrong > USELESS * min(share, 1 - share))
+
+
+def _discount_props(values: Bytes, potato: Mask, shares: Floats) -> Floats:
+    """Give little weight to well-lit background of skin colour: rulers and labels go by shape."""
+    red, blue = values[COMPONENTS.index("R")], values[COMPONENTS.index("B")]
+    weighed = np.where(~potato & (red > PROP_RED) & (red > PROP_WARMTH * blue), 0.02, 1) * shares
+    return weighed / weighed.sum()
 
 
 def _loss(thumbnails: list[Labelled], model: Model) -> float:
@@ -145,85 +141,8 @@ def _loss(thumbnails: list[Labelled], model: Model) -> float:
     return wrong / max(sum(np.count_nonzero(mask) for _, mask in thumbnails), 1) + model.history[-1]
 
 
-def pairs(images: Iterable[Any], masks: Iterable[Any]) -> Iterator[tuple[Bytes, Mask]]:
-    """Yield each picture with its mask, both checked."""
-    if isinstance(masks, np.ndarray) and masks.ndim == 2:
-        images, masks = [images], [masks]
-    number = 0
-    for number, (image, mask) in enumerate(zip_longest(images, masks), 1):
-        if image is None or mask is None:
-            raise ValueError(f"each picture needs one mask, but pair {number} is incomplete")
-        try:
-            rgb = to_rgb8(image)
-            yield rgb, check_plane(mask, rgb.shape)
-        except ValueError as error:
-            raise ValueError(f"picture {number}: {error}") from None
-    if number == 0:
-        raise ValueError("there are no pictures")
-
-
-def _gather(
-    labelled: Iterable[tuple[Bytes, Mask]], try_shapes: bool, seed: int
-) -> tuple[Pixels, list[Labelled], bool]:
-    """Sample pixels and thumbnails, and tell whether the masks show tubers."""
-    random = np.random.default_rng(seed)
-    colours, classes, weights = [], [], []
-    thumbnails: list[tuple[float, Labelled]] = []
-    drawn = kept = 0
-    for rgb, mask in labelled:
-        stride = 1 + mask.size // 500_000
-        offset = int(random.integers(stride))
-        flat = mask.ravel()[offset::stride]
-        for potato in (False, True):
-            places = np.flatnonzero(flat == potato)
-            share = len(places) / len(flat)
-            if len(places) > PIXELS_A_CLASS:
-                places = random.choice(places, PIXELS_A_CLASS, replace=False)
-            colours.append(rgb.reshape(-1, 3)[places * stride + offset])
-            classes.append(np.full(len(places), potato))
-            weights.append(np.full(len(places), share / max(len(places), 1)))
-        if try_shapes and flat.any() and not flat.all():
-            small = shrink(mask.view(np.uint8))
-            drawn += np.count_nonzero(small)
-            kept += np.count_nonzero(keep_tubers(small).mask & small)
-            thumbnails.append((random.random(), (shrink(rgb), small)))
-            thumbnails = sorted(thumbnails, key=lambda entry: entry[0])[:JUDGED_PICTURES]
-    is_potato, shares = np.concatenate(classes), np.concatenate(weights)
-    if is_potato.all() or not is_potato.any():
-        missing = "background" if is_potato.any() else "potato"
-        raise ValueError(f"the training data has one class only: it shows no {missing}")
-    totals = np.bincount(is_potato, shares)
-    wanted = np.clip(totals / totals.sum(), RAREST_CLASS, 1 - RAREST_CLASS)
-    shares *= (wanted / totals)[is_potato.view(np.uint8)]
-    shapes = try_shapes and bool(kept >= SHAPES_FIT * drawn)
-    return Pixels(np.concatenate(colours), is_potato, shares), [t for _, t in thumbnails], shapes
-
-
-def _widen(pixels: Pixels, seed: int) -> Pixels:
-    """Add what a rig will meet some day: other exposures, other varieties, and green and blue.
-
-    They weigh little, so they decide only the colours on which the pictures are silent.
-    """
-    random = np.random.default_rng(seed)
-    colours, potato, shares = pixels
-    drawn = random.choice(len(colours), IMAGINED, p=shares)
-    gains = np.exp(
-        random.uniform(-EXPOSURE, EXPOSURE, (IMAGINED, 1)) + random.normal(0, CAST, (IMAGINED, 3))
-    )
-    exposed = np.minimum(colours[drawn] * gains, 255)
-    hsv = np.array([random.uniform(*box, (IMAGINED, 3)) for box in (SKINS, NO_SKINS)], np.float32)
-    hsv[..., 0] %= 360
-    imagined = np.concatenate([exposed, *cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB)]).astype(np.uint8)
-    added = np.repeat([EXPOSED_SHARE, SKIN_SHARE, SKIN_SHARE], IMAGINED) / IMAGINED
-    return Pixels(
-        np.concatenate([colours, imagined]),
-        np.concatenate([potato, potato[drawn], np.repeat([True, False], IMAGINED)]),
-        np.concatenate([(1 - added.sum()) * shares, added]),
-    )
-
-
 def _best_separating(values: Bytes, potato: Mask, shares: Floats) -> list[int]:
-    """Add components one by one, each time that which leaves the classes' histograms least overlap."""
+    """Add components one by one: each time that which parts the classes' histograms most."""
     chosen: list[int] = []
     least = np.inf
     for bins in BINS[:MAX_COMPONENTS]:

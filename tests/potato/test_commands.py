@@ -1,0 +1,129 @@
+import csv
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+import potato
+from houghkit import read_image, read_mask
+from houghkit._files import write_image
+from potato._commands import app
+from tests.potato.drawn import iou
+
+SCENES = [potato.make_scene("blue", 3, shape=(150, 200), seed=seed) for seed in range(2)]
+
+
+@pytest.fixture(autouse=True)
+def rig(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, (rgb, mask) in zip("ab", SCENES, strict=True):
+        write_image(f"rig/images/{name}.png", rgb)
+        write_image(f"rig/masks/{name.upper()}.png", mask)
+
+
+def run(line, status=0):
+    result = CliRunner().invoke(app, line.split(), catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def rows(line, status=0):
+    return [json.loads(row) for row in run(f"{line} --format jsonl", status).stdout.splitlines()]
+
+
+def test_segment_writes_a_row_a_tuber_with_masks_and_overlays():
+    text = run("segment rig/images --out out --mm-per-pixel 0.5 --format csv").stdout
+    table = list(csv.DictReader(text.splitlines()))
+    assert [(Path(row["file"]).stem, row["tuber"]) for row in table] == [
+        (name, number) for name in "ab" for number in "123"
+    ]
+    mask = read_mask("out/a_mask.png")
+    assert iou(mask, SCENES[0][1]) > 0.95
+    assert sum(float(row["area"]) for row in table[:3]) == mask.sum() / 4
+    assert read_image("out/b_overlay.jpg").shape == (150, 200, 3)
+
+
+def test_an_empty_belt_or_a_bad_file_does_not_stop_the_batch():
+    write_image("empty.png", potato.make_scene("white", 0)[0])
+    write_image("grey.png", SCENES[0][0][..., 0])
+    Path("cut.png").write_bytes(Path("grey.png").read_bytes()[:99])
+    found = rows("segment empty.png grey.png cut.png gone.png rig/images/a.png", status=3)
+    assert [row["status"] for row in found] == ["no_tubers"] + ["error"] * 3 + ["ok"] * 3
+    assert "grey" in found[1]["message"]
+    assert rows("segment empty.png")[0]["tuber"] is None
+
+
+def test_outputs_overwrite_neither_an_input_nor_each_other():
+    for name in ("in/a.png", "in/A.jpg", "in/more/a.png", "in/a_mask.png"):
+        write_image(name, SCENES[0][0])
+    before = Path("in/a_mask.png").read_bytes()
+    run("segment in --out in")
+    assert Path("in/a_mask.png").read_bytes() == before
+    assert len({path.name.lower() for path in Path("in").glob("*_overlay.jpg")}) == 4
+
+
+def test_a_trained_model_segments_and_is_scored():
+    (trained,) = rows("train rig --out rig.json --components y,cb,cr")
+    assert trained["components"] == "Y Cb Cr"
+    assert read_image("rig_convergence.png").ndim == 3
+    assert len(rows("segment rig/images --model rig.json")) == 6
+    first, second, mean = rows("evaluate rig/images rig/masks --model rig.json")
+    assert mean["iou"] == pytest.approx((first["iou"] + second["iou"]) / 2)
+    assert mean["iou"] > 0.95
+    assert mean["cdr"] + mean["far"] + mean["frr"] == pytest.approx(1)
+
+
+def test_training_on_patches():
+    rgb, mask = SCENES[0]
+    write_image("skin/1.png", rgb[mask][None])
+    write_image("belt/1.png", rgb[~mask][None])
+    run("train --potato skin --other belt --optimizer backprop --plot plot.svg")
+    model = potato.load("potato-model.json")
+    assert iou(potato.segment(SCENES[1][0], model), SCENES[1][1]) > 0.95
+
+
+def test_written_masks_can_be_read_from_among_their_pictures():
+    run("segment rig/images --out rig/images")
+    assert [row["iou"] for row in rows("evaluate rig/images rig/images")] == [1, 1, 1]
+
+
+def test_the_papers_table():
+    table = rows("evaluate rig --preset paper --runs 2")
+    assert [row["optimizer"] for row in table] == ["iwo", "backprop"]
+    assert all(row["cdr"] > 0.98 and row["cdr_sd"] < 0.01 for row in table)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("train rig --out rig/images/a.png", "would overwrite"),
+        ("train rig --out x.png --plot x.png", "would overwrite"),
+        ("train rig --plot x.doc", "suffix"),
+        ("train rig/images", "name the masks too"),
+        ("train rig/images rig/masks/A.png", "b.png has no mask"),
+        ("train --potato rig/images", "both --potato and --other"),
+        ("segment rig/images --model rig/images/a.png", "no usable potato model"),
+        ("segment rig/images --mm-per-pixel -1", "mm_per_pixel"),
+        ("segment rig/images --out rig/images/a.png", "a.png"),
+        ("evaluate rig --preset paper --model x", "leave out --model"),
+    ],
+)
+def test_wrong_usage_is_named(line, cause):
+    assert cause in run(line, status=2).stderr
+
+
+def test_a_mask_of_the_wrong_size_or_of_one_class_is_named():
+    write_image("rig/masks/B.png", SCENES[1][1][1:])
+    assert "B.png: the mask has the shape (149, 200)" in run("train rig", status=2).stderr
+    assert rows("evaluate rig", status=3)[-1]["message"] == "1 of 2 pictures"
+    write_image("none.png", SCENES[0][1] & False)
+    assert "one class only" in run("train rig/images/a.png none.png", status=2).stderr
+    assert not Path("potato-model.json").exists()
+
+
+def test_help_loads_no_heavy_library():
+    code = "import sys, potato._commands; print({'numba', 'cv2', 'scipy'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
