@@ -70,7 +70,7 @@ def draw(results, size):
         labels = [row.method for row in measured]
         bottom.plot([row.fine_mae for row in measured], labels, "o", label="mean")
         bottom.plot([row.median for row in measured], labels, "|", ms=10, label="median")
-        bottom.set(xscale="log", xlim=(0.003, 90), xlabel="error (degrees)")
+        bottom.set(xscale="log", xlabel="error (degrees)")
         bottom.grid(alpha=0.3)
     axes[1, 0].legend()
     figure.suptitle("Angle errors on generated scenes, refusals aside")

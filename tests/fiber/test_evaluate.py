@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -102,6 +103,18 @@ def dataset(tmp_path_factory):
     assert (result.exit_code, result.stdout) == (0, "")
     assert scenes.read_dataset(folder)[0].read()[0].shape == (180, 220)
     return folder
+
+
+def test_a_network_that_only_segments_gets_only_mask_scores(dataset, monkeypatch):
+    everything = SimpleNamespace(
+        measures=False, segments=True, segment=lambda picture: np.ones(picture.shape, bool)
+    )
+    monkeypatch.setattr("fiber.networks.load_network", lambda *_, **__: everything)
+    scores = fiber.evaluate(dataset, "unet", weights="own.safetensors")
+    assert [score.method for score in scores] == 2 * ["unet", "own.safetensors"]
+    assert scores[0].iou == 1
+    assert 0.2 < scores[2].iou == pytest.approx(scores[2].accuracy)
+    assert np.isnan([[score.f1, score.refused, score.invented] for score in scores]).all()
 
 
 def test_the_command_scores_the_test_split_and_the_masks(dataset):
