@@ -2,13 +2,11 @@
 
 from importlib import import_module
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from houghkit._pictures import check_mask, check_picture, to_grey
-
+from ._grey import moderate_grey
 from ._orientation import Orientation
 
 # A method's module is imported on first use, so that none pays for another's dependencies.
@@ -83,33 +81,5 @@ def standard_grey(
 
     The grey picture is None if it is too small, or constant under the mask.
     """
-    picture = check_picture(image)
-    mask = check_mask(mask, picture.shape)
-    if mask is not None and not mask.any():
-        raise ValueError("the mask is empty: it must be True (white) where pixels count")
-    if mask is not None and mask.all():
-        mask = None
-    # float32 holds narrow integers exactly; wider values might lose their detail to an offset.
-    is_exact = picture.dtype.itemsize <= 2 or picture.dtype == np.float32
-    with np.errstate(invalid="ignore", over="ignore"):
-        grey = to_grey(picture, np.float32 if is_exact else np.float64)
-    low, high = _span(grey, mask)
-    if not np.isfinite(high - low):
-        raise ValueError("the picture holds NaN or infinity: leave those pixels out with a mask")
-    if low == high or min(grey.shape) < MIN_SIDE:
-        return None, mask
-    if mask is not None and not (is_exact and picture.dtype.kind != "f"):
-        grey = np.where(mask, grey, grey.dtype.type(low))
-    span = high - low
-    if is_exact and 1e-3 < span < 1e5 and abs(low) < 16 * span:
-        return grey, mask
-    scaled = np.empty(grey.shape, np.float32)
-    rows = 1 + 2**15 // grey.shape[1]
-    for top in range(0, len(grey), rows):
-        scaled[top : top + rows] = (grey[top : top + rows] - np.float64(low)) / span
-    return scaled, mask
-
-
-def _span(grey: NDArray[Any], mask: NDArray[np.bool_] | None) -> tuple[float, float]:
-    values = grey if mask is None else grey[mask]
-    return float(values.min()), float(values.max())
+    grey, mask, unit = moderate_grey(image, mask)
+    return (grey if unit and min(grey.shape) >= MIN_SIDE else None), mask
