@@ -1,0 +1,206 @@
+"""A trained network, applied to photographs of any size."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike, NDArray
+
+from baselines import Orientation
+from baselines._estimate import standard_grey
+from houghkit import angles
+
+from ._config import TILE
+from ._models import HoughNetwork, Model, resized
+from ._readout import REACH
+from ._tiles import Grey, Window, even_out, has_texture, scaled, tiles, view
+
+BATCH_CHANNELS = 128  # tiles at a time × the width; more would leave the CPU's cache
+FLIPS = ((), (2,), (3,), (2, 3))
+SEGMENT_SCALES = 3
+SEGMENT_CELL = 8  # pixels; sides are multiples of it, so that the pooling lines up
+
+
+def pick_device(device: str | None) -> torch.device:
+    """Return the named device, or the GPU if there is one."""
+    gpus = torch.cuda.device_count()
+    if device is None:
+        return torch.device("cuda" if gpus else "cpu")
+    known = ["cpu", *(["cuda"] if gpus else []), *(f"cuda:{index}" for index in range(gpus))]
+    if str(device) not in known:
+        raise ValueError(f"there is no device {device!r} here: choose from {', '.join(known)}")
+    return torch.device(device)
+
+
+class Network:
+    """A trained network from `load_network`. Its methods may be called from several threads.
+
+    Attributes
+    ----------
+    name : str
+        One of `NAMES`.
+    measures, segments : bool
+        Whether it has `estimate`, and whether it has `segment`.
+    commands : list of str
+        The ``fiber train`` commands that made it, in order.
+    model : torch.nn.Module
+        The network itself, with its `Config` as ``model.config``.
+    """
+
+    def __init__(self, model: Model, commands: Sequence[str] = ()) -> None:
+        self.model = model.eval()
+        self.commands = list(commands)
+        self.name = model.config.name
+        self.measures, self.segments = model.config.measures, model.config.segments
+
+    def __repr__(self) -> str:
+        return f"Network({self.model.config})"
+
+    def estimate(self, image: ArrayLike, *, mask: ArrayLike | None = None) -> Orientation:
+        """Measure which way the fibres run.
+
+        Parameters
+        ----------
+        image : (H, W) or (H, W, 3 or 4) array
+            Grey or RGB, of any size, real dtype and scale.
+        mask : (H, W) bool array, optional
+            True where pixels count.
+
+        Returns
+        -------
+        Orientation
+            Its angle is NaN when the picture shows no fibres.
+        """
+        return self.estimate_many([image], [mask])[0]
+
+    def estimate_many(
+        self, images: Iterable[ArrayLike], masks: Iterable[ArrayLike | None] | None = None
+    ) -> list[Orientation]:
+        """Measure pictures of any sizes in batches. `masks` has a mask or None for each."""
+        self._hough_network()
+        pairs = ((i, None) for i in images) if masks is None else _paired(images, masks)
+        results: list[Orientation] = []
+        waiting: list[list[Grey]] = []
+        for image, mask in pairs:
+            grey, mask = standard_grey(image, mask)
+            waiting.append([] if grey is None else tiles(grey, mask))
+            if sum(map(len, waiting)) >= self._batch:
+                results += self._measure(waiting)
+                waiting = []
+        return results + self._measure(waiting)
+
+    @torch.inference_mode()
+    def explain(self, image: ArrayLike) -> tuple[Grey, Grey | None]:
+        """Return what the network makes of a picture's middle square, as in Figs. 7 and 8.
+
+        Returns
+        -------
+        space : (Θ, R) array
+            The final Hough space, from 0 to 1, on the grid ``model.grid``.
+        attention : (100, 100) array or None
+            From 0 to 1; None from a network without attention.
+        """
+        grey, _ = standard_grey(image, None)
+        if grey is None:
+            raise ValueError("the picture is too small or constant: there is nothing to explain")
+        side = min(grey.shape)
+        middle = Window((grey.shape[0] - side) // 2, (grey.shape[1] - side) // 2, side)
+        output = self._hough_network()(self._tensor([even_out(*view(grey, None, middle))]))
+        attention = None if output.ply is None else output.ply[0, 0].sigmoid().cpu().numpy()
+        return output.space[0].cpu().numpy(), attention
+
+    def _hough_network(self) -> HoughNetwork:
+        if not isinstance(self.model, HoughNetwork):
+            raise ValueError(f"{self.name} finds the ply but gives no angle: use attnorm_dhn")
+        return self.model
+
+    @property
+    def _batch(self) -> int:
+        is_cpu = next(self.model.parameters()).is_cpu
+        return max(BATCH_CHANNELS * (1 if is_cpu else 16) // (2 * self.model.config.width), 1)
+
+    def _tensor(self, pictures: Sequence[Grey]) -> torch.Tensor:
+        batch = torch.from_numpy(np.stack(pictures)[:, None])
+        return batch.to(next(self.model.parameters()).device, memory_format=torch.channels_last)
+
+    @torch.inference_mode()
+    def _measure(self, pictures: list[list[Grey]]) -> list[Orientation]:
+        model = self._hough_network()
+        inputs = [tile for picture in pictures for tile in picture]
+        if not inputs:
+            return [Orientation.none() for _ in pictures]
+        parts = []
+        for batch in self._tensor(inputs).split(self._batch):
+            # The mirror image errs differently, and cancels any lean to one side.
+            plain, mirrored = model(torch.cat([batch, batch.flip(3)])).logits.chunk(2)
+            parts.append((plain + mirrored.flip(1).roll(1, 1)) / 2)
+        logits = torch.cat(parts)
+        table = torch.column_stack([*model.judge(logits), logits.softmax(1)])
+        ends = np.cumsum([len(picture) for picture in pictures])
+        return [_combined(rows) for rows in np.split(table.double().cpu().numpy(), ends[:-1])]
+
+    @torch.inference_mode()
+    def segment(self, image: ArrayLike) -> NDArray[np.bool_]:
+        """Return the ply as a (H, W) bool array: the U-Net's mask, or the attention above 0.5."""
+        if self.model.ply is None:
+            raise ValueError(
+                f"{self.name} has no attention to segment with: use attnorm_dhn or unet"
+            )
+        grey, _ = standard_grey(image, None)
+        shape = np.shape(image)[:2]
+        copies = [] if grey is None else [scaled(grey, size) for size in _segment_shapes(shape)]
+        maps = [self._ply_logits(even_out(copy)) for copy in copies if has_texture(copy)]
+        if not maps:
+            return np.zeros(shape, bool)
+        logits = torch.cat([resized(part, maps[-1].shape[2:]) for part in maps]).mean(0)[None]
+        return (resized(logits, shape)[0, 0] > 0).cpu().numpy()
+
+    def _ply_logits(self, picture: Grey) -> torch.Tensor:
+        """Return (1, 1, h, w) logits, averaged over the picture's four flips."""
+        assert self.model.ply is not None
+        batch = self._tensor([picture])
+        maps = self.model.ply(torch.cat([batch.flip(axes) for axes in FLIPS]))
+        return torch.stack([m.flip(a) for m, a in zip(maps.split(1), FLIPS, strict=True)]).mean(0)
+
+
+def _paired(
+    images: Iterable[ArrayLike], masks: Iterable[ArrayLike | None]
+) -> Iterable[tuple[ArrayLike, ArrayLike | None]]:
+    images, masks = list(images), list(masks)
+    if len(images) != len(masks):
+        raise ValueError(f"there are {len(images)} pictures but {len(masks)} masks")
+    return zip(images, masks, strict=True)
+
+
+def _segment_shapes(shape: tuple[int, ...]) -> list[tuple[int, int]]:
+    """Return the sizes to segment at: a tile's area, then doubled up to the picture's own."""
+    coarsest = TILE / math.sqrt(math.prod(shape))
+    scales = {min(coarsest * 2**level, 1.0) for level in range(SEGMENT_SCALES)}
+    cells = {
+        tuple(max(round(side * scale / SEGMENT_CELL), 1) for side in shape) for scale in scales
+    }
+    return [(rows * SEGMENT_CELL, columns * SEGMENT_CELL) for rows, columns in sorted(cells)]
+
+
+def _combined(rows: NDArray[np.float64]) -> Orientation:
+    """Return the direction that most tiles trust, from their rows: a `Reading`, then a profile."""
+    if not len(rows):
+        return Orientation.none()
+    (angle, sigma, trust), profiles = rows[:, :3].T, rows[:, 3:]
+    # Each further tile is one more chance of a false alarm, so the odds are shared out.
+    belief = 0.5 + 0.5 * np.tanh((trust - math.log(len(rows))) / 2) + 1e-12
+    profile = np.average(profiles, 0, belief)
+    agree = np.abs(angles.difference(angle[:, None], angle)) <= REACH
+    support = agree @ belief
+    kept = agree[support.argmax()]
+    if belief[kept].max() < 0.5:
+        return Orientation.none(profile)
+    weights = belief * kept / sigma**2
+    mean = angles.mean(angle, weights)
+    variance = np.average(sigma**2 + angles.difference(angle, mean) ** 2, weights=weights)
+    # Tiles overlap, within a scale and between scales: n of them are worth about √n.
+    count = math.sqrt(weights.sum() ** 2 / (weights**2).sum())
+    is_near = np.abs(angles.difference(np.arange(len(profile)), mean)) <= 2 * REACH
+    confidence = belief[kept].max() * profile[is_near].sum()
+    return Orientation(mean, math.sqrt(variance / count), min(float(confidence), 1.0), profile)
