@@ -13,9 +13,8 @@ LEVEL = 32.0  # the mean magnitude of a streak map, which leaves int8 room for f
 _ALIASING = 0.1  # share of a band's contrast that is discounted in the next; up to 0.06 folds in
 _ROUNDING = 2e-6  # share of the brightness that is float32's rounding
 # The contours of 8-bit shading and JPEG's bands are straight lines too, but they only ever rise.
-# Texture has more contrast than this share of the slope, or this many times as much up and down.
+# Texture has more contrast than this share of the slope, or more up and down than it explains.
 _SHADING = 0.6
-_MONOTONE = 1.7
 # Pixels this far above the usual contrast are cut out as a laser line or a gap. A fainter line is
 # faded, from where the local contrast is so many times the usual one.
 _LINE_PIXELS = 5.0
@@ -160,11 +159,13 @@ def slopes(brightness: Floats) -> Floats:
 
 
 @kernel
-def gains(means: Floats, kept: Floats, usual: Floats, slope: Floats, leak: Floats) -> Floats:
+def gains(
+    means: Floats, kept: Floats, usual: Floats, slope: Floats, leak: Floats, monotone: float
+) -> Floats:
     """Return the gain that evens each block's contrast, or 0 where it holds no texture of its own.
 
     `means` are the blocks' contrast, brightness and steps, and `kept` their contrast without the
-    lines. `leak` becomes the contrast that may fold into the next level.
+    lines. Steps of `monotone` times the slope rule out shading. `leak` becomes the contrast that may fold into the next level.
     """
     result = np.empty_like(kept)
     zero, one = np.float32(0), np.float32(1)
@@ -172,7 +173,7 @@ def gains(means: Floats, kept: Floats, usual: Floats, slope: Floats, leak: Float
         contrast, brightness, steps, out = means[0, y], means[1, y], means[2, y], result[y]
         for x in range(out.size):
             scale = one / kept[y, x]
-            stairs = min(np.float32(_SHADING) / contrast[x], np.float32(_MONOTONE) / steps[x])
+            stairs = min(np.float32(_SHADING) / contrast[x], np.float32(monotone) / steps[x])
             foreign = leak[y, x] + np.float32(_ROUNDING) * abs(brightness[x])
             doubt = max(stairs * slope[y, x], foreign * scale)
             line = min(np.float32(_LINE_CONTRAST) * usual[y, x] * scale, one)

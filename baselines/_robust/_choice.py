@@ -24,7 +24,8 @@ _CLEAR_SHARE, _CLEAR_SUPPORT = 0.2, 0.12  # a clear peak: beside the best, and b
 _SAME_PLACE = 0.25  # the likeness of two families' cells above which they lie over each other
 _FINEST = 0.1  # the finest level that counts has a peak this high, against the highest
 _FAINT_CLAIM = 0.1  # on a lattice, directions under this share of the best claim are dropped
-_TIE, _DIAGONAL = 0.8, 60  # a claim this close, within so many degrees, leaves a lattice undecided
+_TIE = 0.8  # a claim this close leaves a lattice undecided, if it comes from a diagonal:
+_DIAGONAL = 22, 60  # so many degrees off. Nearer is the other slope of a wave, further a weft
 # A rival halves the confidence at this share of the winner's claim: side by side, on a lattice.
 _HALVING_EXTENT, _HALVING_FIBROUSNESS = 0.2, 0.42
 
@@ -135,4 +136,4 @@ def _is_undecided(families: list[Family], claims: NDArray[np.float64], n: int) -
     if len(families) < n + 2:
         return False
     apart = angles.difference(families[0].cluster.angle, families[n].cluster.angle)
-    return bool(claims[n] > _TIE * claims[0] and abs(apart) < _DIAGONAL)
+    return bool(claims[n] > _TIE * claims[0] and _DIAGONAL[0] < abs(apart) < _DIAGONAL[1])

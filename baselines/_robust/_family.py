@@ -20,10 +20,13 @@ _CHANCE_TILES = 1.5
 _PIXELS_A_CHANCE_TILE = 64_000
 _CHANCE_SIGMAS = 2.0
 _REGION = 0.35  # the ply is where the coherence is above this share of what is typical of it
+# JPEG turns shading into faint steps. They all rise the same way, which streaks do not.
+_STEPS_POWER, _STEPS_SKEW = 600, 0.3
 _IDLE = 0.07  # a level is skipped where its support is under this share of the best one's
 _OVERLAP = 1.6  # levels and rungs share their noise, which widens the error by this much
 _LEAST_ERROR = 0.003  # degrees that interpolation and rounding leave
 _CELL_BIAS, _LONE_CELL_BIAS = 0.1, 0.5  # degrees by which many cells, or a few faint ones, mislead
+_CELL_NOISE, _FANNING = 0.3, 0.3  # the cells' spread on straight fibres; what the rest adds
 # With this many cells, straying this many degrees, the fibres are not straight.
 _CURVED_CELLS = 25
 _CURVED_SPREAD = 1.3
@@ -81,7 +84,9 @@ class Family:
         sigma = _OVERLAP * math.sqrt((1 + discord / 4) / weights.sum()) / (1 + slope**2)
         tilt = math.degrees(math.atan(slope))
         angle = float(angles.wrap(90 + tilt if self.steep else -tilt))
-        return angle, math.hypot(_LEAST_ERROR, math.degrees(sigma))
+        # Where fibres fan out, the answer depends on which part of the picture is weighted most.
+        fanning = _FANNING * max(spread - _CELL_NOISE, 0) * min(cells / 100, 1)
+        return angle, math.hypot(_LEAST_ERROR, math.degrees(sigma), fanning)
 
     def region(self) -> NDArray[np.bool_]:
         """Return the cells in which the streaks carry on."""
@@ -108,10 +113,13 @@ def follow(levels: list[Level], cells: Survey, cluster: Cluster, sampled: bool) 
         if support[i] >= least
     }
     area = sum(
-        s.area / (_CHANCE_TILES + levels[i].streaks.size / _PIXELS_A_CHANCE_TILE)
+        s.area / (_CHANCE_TILES + levels[i].pixels / _PIXELS_A_CHANCE_TILE)
         for i, s in strips.items()
     )
     sigmas = math.hypot(*(max(s.sigmas, 0) for s in strips.values()))
     agreement = min((cluster.cells + 1) / 3, 1) * cluster.straightness
     presence = (area + 0.1) * agreement * sigmas / _CHANCE_SIGMAS
+    best = max(strips.values(), key=lambda s: s.area)
+    if presence > 1 and best.power < _STEPS_POWER and abs(best.skew()) > _STEPS_SKEW:
+        presence, support = 0.0, np.zeros_like(support)
     return Family(levels, cluster, steep, slope, strips, support, presence)

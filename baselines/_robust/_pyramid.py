@@ -16,6 +16,7 @@ MIN_LEVEL_SIDE = 24
 GRAIN = 100_000  # pixels that are worth a thread
 
 _LINE_BLOCKS = 9  # a laser line or a gap, with its bloom, is narrower than this many blocks
+_MONOTONE = 1.3, 1.9  # for the two finest levels, and for those where JPEG's noisy bands show
 _BINOMIAL = np.array([0.25, 0.5, 0.25], np.float32)
 _NO_MASK = np.zeros((0, 0), bool)
 
@@ -26,14 +27,16 @@ class Level:
 
     streaks: NDArray[np.int8]
     transposed: NDArray[np.int8]
+    mask: NDArray[np.bool_] | None
+    pixels: int  # how many are valid
 
 
 def build_levels(grey: Floats, mask: NDArray[np.bool_] | None) -> list[Level]:
     """Return the picture's octaves, each half the size of the one before."""
-    levels = []
+    levels: list[Level] = []
     leak = np.zeros((1, 1), np.float32)
     while True:
-        level, grey, leak = _build_level(grey, mask, leak)
+        level, grey, leak = _build_level(grey, mask, leak, _MONOTONE[len(levels) >= 2])
         levels.append(level)
         if min(grey.shape) < MIN_LEVEL_SIDE:
             return levels
@@ -42,7 +45,7 @@ def build_levels(grey: Floats, mask: NDArray[np.bool_] | None) -> list[Level]:
 
 
 def _build_level(
-    grey: Floats, mask: NDArray[np.bool_] | None, leak: NDArray[Any]
+    grey: Floats, mask: NDArray[np.bool_] | None, leak: NDArray[Any], monotone: float
 ) -> tuple[Level, Floats, Floats]:
     """Return a level, the half-size picture, and the contrast that may leak into that."""
     height, width = grey.shape
@@ -68,11 +71,12 @@ def _build_level(
     (kept,) = _local_means(sums[:2])
 
     leak = cv2.resize(leak, (columns, rows), interpolation=cv2.INTER_LINEAR)
-    gain = _bands.gains(means, kept, usual, _bands.slopes(means[1]), leak)
+    gain = _bands.gains(means, kept, usual, _bands.slopes(means[1]), leak, monotone)
     streaks = lines.view(np.int8)  # the flags have served
     parallel(lambda a, b: _bands.amplify(band, gain, streaks, a, b), rows, grain)
     transposed: NDArray[Any] = cv2.transpose(streaks)
-    return Level(streaks, transposed), lower, leak
+    pixels = grey.size if mask is None else int(np.count_nonzero(mask))
+    return Level(streaks, transposed, mask, pixels), lower, leak
 
 
 def _local_means(sums: Floats) -> Floats:

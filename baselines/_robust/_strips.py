@@ -41,13 +41,24 @@ class Strips:
 
     def broadband(self) -> float:
         """Return the strips' coherence at a typical frequency: a periodic pattern has it at few."""
-        sums = self.sums[self.coherence.sum(axis=(1, 2)).argmax()]
+        sums = self._best_section()
         lines = sums.shape[1]
         waves = np.fft.rfft(sums)[:, lines // 14 : int(lines / 2.6)]  # 2.6 to 14 pixels long
         both = (waves[2:] * waves[:-2].conj()).real.sum(axis=0)
         both += (waves[3:] * waves[:-3].conj()).real.sum(axis=0)
         power = (waves.real**2 + waves.imag**2).sum(axis=0)
         return float(np.clip(both / (2 * power + 1e3), -0.1, _ENOUGH).mean())
+
+    def skew(self) -> float:
+        """Return how far the sharp edges across the lines all rise (1) or all fall (−1)."""
+        sums = self._best_section()
+        edges = np.diff(sums[2:] + sums[:-2])
+        squares = edges * edges
+        return float((squares * edges).sum() / ((squares * abs(edges)).sum() + 1))
+
+    def _best_section(self) -> Floats:
+        section: Floats = self.sums[self.coherence.sum(axis=(1, 2)).argmax()]
+        return section
 
     def coherence_map(self) -> Floats:
         """Return the coherence in the level's own layout, a cell for each strip and lane."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,6 +16,7 @@ from ._pyramid import Level
 
 CELL = 32  # a cell's side, and the length of its lines: five doublings
 MAX_CELLS = 256  # a larger level is sampled
+_GOLDEN = (5**0.5 - 1) / 2
 _BATCH = 4  # cells transformed side by side, so that rows are long and still fit the L1 cache
 _FLANK = 12  # degrees from a direction to those that it has to stand out from
 _FLOOR = 2 * CELL * LEVEL  # votes of no account: a quarter of what noise gives
@@ -100,7 +102,7 @@ class Survey:
 
 def survey(levels: list[Level]) -> Survey:
     """Transform the cells of all levels."""
-    layouts = [_cell_corners(*level.streaks.shape) for level in levels]
+    layouts = [_cell_corners(level) for level in levels]
     counts = [len(corners) for corners in layouts]
     votes = np.empty((sum(counts), 180), np.float32)
     sharpness = np.empty_like(votes)
@@ -116,16 +118,25 @@ def survey(levels: list[Level]) -> Survey:
     return Survey(votes, sharpness, np.array(counts), profiles, np.maximum(profiles.sum(0), 0))
 
 
-def _cell_corners(height: int, width: int) -> NDArray[np.int64]:
+def _cell_corners(level: Level) -> NDArray[np.int64]:
+    """Return the (row, column) of the cells that hold valid pixels; of a sample, if many do."""
+    height, width = level.streaks.shape
     rows, columns = -(-height // CELL), -(-width // CELL)
-    if rows * columns > MAX_CELLS:
-        thinning = (MAX_CELLS / (rows * columns)) ** 0.5
-        rows = min(max(round(rows * thinning), 1), MAX_CELLS)
-        columns = MAX_CELLS // rows
-    corners = np.empty((rows, columns, 2), np.int64)
-    corners[..., 0] = (np.arange(1, 2 * rows, 2) * height // (2 * rows))[:, None]
-    corners[..., 1] = np.arange(1, 2 * columns, 2) * width // (2 * columns)
-    return corners.reshape(-1, 2) - CELL // 2
+    if level.mask is None:
+        cells = np.arange(rows * columns)
+    else:
+        valid = cv2.resize(
+            255 * level.mask.view(np.uint8), (columns, rows), interpolation=cv2.INTER_AREA
+        )
+        cells = np.flatnonzero(valid >= valid.max() / 8)
+    if len(cells) > MAX_CELLS:
+        # One cell from each run of them, at a place that does not fall in step with a pattern.
+        runs = np.arange(MAX_CELLS)
+        cells = cells[((runs + runs * _GOLDEN % 1) * (len(cells) / MAX_CELLS)).astype(int)]
+    corners = np.empty((len(cells), 2), np.int64)
+    corners[:, 0] = (2 * (cells // columns) + 1) * height // (2 * rows)
+    corners[:, 1] = (2 * (cells % columns) + 1) * width // (2 * columns)
+    return corners - CELL // 2
 
 
 def _transform(level: Level, corners: NDArray[np.int64]) -> NDArray[np.float32]:

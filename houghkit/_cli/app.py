@@ -1,5 +1,6 @@
 """The frame of a command: version, errors, exit statuses and the notice of compilation."""
 
+import gc
 import io
 import logging
 import os
@@ -83,7 +84,12 @@ def run(app: typer.Typer) -> None:
     logging.getLogger("tifffile").setLevel(logging.CRITICAL)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    app(prog_name=app.info.name)
+    # Importing numba makes many lasting objects: sweeping them, at exit too, costs 0.3 s.
+    gc.set_threshold(100_000, 50, 50)
+    try:
+        app(prog_name=app.info.name)
+    finally:
+        gc.freeze()
 
 
 def _answering_errors(command: Callable[..., None]) -> Callable[..., None]:
