@@ -10,7 +10,7 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image
 
 from ._pictures import MAX_PIXELS, check_size
 
@@ -123,7 +123,8 @@ def _check_tiff(path: Path) -> bool:
 def _read_without_alpha(path: Path) -> NDArray[np.uint8]:
     """Read an 8-bit TIFF whose colours OpenCV would multiply by their alpha."""
     try:
-        with Image.open(path) as image:
-            return np.array(ImageOps.exif_transpose(image).convert(Image.getmodebase(image.mode)))
+        # Given a path, Pillow maps the file, and then scrambles a picture with a quarter turn.
+        with path.open("rb") as file, Image.open(file) as image:
+            return np.array(image.convert(Image.getmodebase(image.mode)))
     except (OSError, ValueError):
         raise OSError(f"{path} {_UNREADABLE}") from None

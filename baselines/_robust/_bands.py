@@ -165,7 +165,8 @@ def gains(
     """Return the gain that evens each block's contrast, or 0 where it holds no texture of its own.
 
     `means` are the blocks' contrast, brightness and steps, and `kept` their contrast without the
-    lines. Steps of `monotone` times the slope rule out shading. `leak` becomes the contrast that may fold into the next level.
+    lines. Steps of `monotone` times the slope rule out shading. `leak` becomes the contrast that
+    may fold into the next level.
     """
     result = np.empty_like(kept)
     zero, one = np.float32(0), np.float32(1)

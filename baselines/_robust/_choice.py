@@ -121,6 +121,10 @@ def _fibrousness(families: list[Family], cells: Survey) -> NDArray[np.float64]:
     Fibres differ in two ways: their streaks are not periodic, and they are the finest thing in
     the picture. The first tells about three times as much.
     """
+    clusters = [family.cluster for family in families]
+    if max(clusters, key=lambda cluster: cluster.cells).is_curved:
+        # Straight strips cannot judge waves, so the cells alone must.
+        return np.array([(cluster.cells * cluster.straightness) ** 2 for cluster in clusters])
     tops = cells.profiles.max(axis=1)
     levels = range(int(np.argmax(tops >= _FINEST * tops.max())), len(tops))[:3]
     scores = []

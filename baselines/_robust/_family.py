@@ -20,16 +20,13 @@ _CHANCE_TILES = 1.5
 _PIXELS_A_CHANCE_TILE = 64_000
 _CHANCE_SIGMAS = 2.0
 _REGION = 0.35  # the ply is where the coherence is above this share of what is typical of it
-# JPEG turns shading into faint steps. They all rise the same way, which streaks do not.
+_REMAINS_POWER, _NOISELESS = 200, 0.185
 _STEPS_POWER, _STEPS_SKEW = 600, 0.3
 _IDLE = 0.07  # a level is skipped where its support is under this share of the best one's
 _OVERLAP = 1.6  # levels and rungs share their noise, which widens the error by this much
 _LEAST_ERROR = 0.003  # degrees that interpolation and rounding leave
 _CELL_BIAS, _LONE_CELL_BIAS = 0.1, 0.5  # degrees by which many cells, or a few faint ones, mislead
 _CELL_NOISE, _FANNING = 0.3, 0.3  # the cells' spread on straight fibres; what the rest adds
-# With this many cells, straying this many degrees, the fibres are not straight.
-_CURVED_CELLS = 25
-_CURVED_SPREAD = 1.3
 
 
 @dataclass(frozen=True)
@@ -70,7 +67,7 @@ class Family:
         _, mean, spread, cells = self.cluster
         least = max(strips.sigmas for strips in self.strips.values()) / 5
         usable = (s for s in self.strips.values() if s.sigmas > least or s.area > 0.3)
-        is_curved = spread > _CURVED_SPREAD and cells > _CURVED_CELLS
+        is_curved = self.cluster.is_curved
         drifts = [] if is_curved else [drift for drift in map(climb, usable) if drift]
         if not drifts:
             scatter = 1.5 * max(spread, 0.5) / math.sqrt(cells + 1)
@@ -101,6 +98,16 @@ class Family:
         return found if self.steep else found.T
 
 
+def _is_shading(strips: Strips) -> bool:
+    """Say if the streaks are what JPEG makes of shading.
+
+    Those are steps that all rise the same way, or the feeble yet noiseless remains of them.
+    """
+    if strips.power < _REMAINS_POWER and strips.broadband() > _NOISELESS:
+        return True
+    return strips.power < _STEPS_POWER and abs(strips.skew()) > _STEPS_SKEW
+
+
 def follow(levels: list[Level], cells: Survey, cluster: Cluster, sampled: bool) -> Family:
     """Cut the levels into strips along a cluster's direction; of large ones a sample, if asked."""
     steep = 45 <= cluster.angle % 180 < 135
@@ -117,9 +124,8 @@ def follow(levels: list[Level], cells: Survey, cluster: Cluster, sampled: bool) 
         for i, s in strips.items()
     )
     sigmas = math.hypot(*(max(s.sigmas, 0) for s in strips.values()))
-    agreement = min((cluster.cells + 1) / 3, 1) * cluster.straightness
+    agreement = min((cluster.cells + 0.3) / 2, 1) * cluster.straightness
     presence = (area + 0.1) * agreement * sigmas / _CHANCE_SIGMAS
-    best = max(strips.values(), key=lambda s: s.area)
-    if presence > 1 and best.power < _STEPS_POWER and abs(best.skew()) > _STEPS_SKEW:
+    if presence > 1 and _is_shading(max(strips.values(), key=lambda s: s.power)):
         presence, support = 0.0, np.zeros_like(support)
     return Family(levels, cluster, steep, slope, strips, support, presence)

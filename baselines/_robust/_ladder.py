@@ -21,7 +21,8 @@ _LEAST_SIGMAS = 2.0  # of a rung's correlation
 _FADED = 0.35  # a rung's correlation, against the one before, under which the climb ends
 _OUTLIER = 2.0  # sigmas at which a group's weight is halved
 _PRIOR_GROUPS = 4  # how many groups the model's variance is worth beside their scatter
-_DRAG = 0.2  # in pixels²: the filters distort streaks that are coarse for their level, or few
+# The filters distort streaks that are few, or coarse for their level: near this frequency.
+_DRAG, _OFF_BAND = 0.12, 0.5
 _LEFT, _RIGHT, _LEVEL, _SQUARES, _SIZES = range(5)
 
 
@@ -52,7 +53,7 @@ def climb(strips: Strips) -> Drift | None:
         if precision == 0:
             break
         weight += precision
-        grip = frequency**4 * length
+        grip = (frequency**2 - _OFF_BAND**2) ** 2 * length
         turn = drift * precision / weight
         slope, before, groups = slope + turn, power, max(groups, used)
         count //= 2

@@ -106,7 +106,7 @@ def cut_strips(level: Level, steep: bool, slope: float, sampled: bool) -> Strips
         share,
         area * length / LANE / share,
         breadth / share,
-        total / (sections * count * width * length**2),
+        total / (share * max(level.pixels, 1) * length),
         sigmas / math.sqrt(share),
     )
 

@@ -21,6 +21,7 @@ _BATCH = 4  # cells transformed side by side, so that rows are long and still fi
 _FLANK = 12  # degrees from a direction to those that it has to stand out from
 _FLOOR = 2 * CELL * LEVEL  # votes of no account: a quarter of what noise gives
 _FEW_CELLS = 16  # added to the count, so that a level of one or two cells has little say
+_CURVED_CELLS, _CURVED_SPREAD = 25, 1.3
 _STRAYING = 6.0  # a spread of the cells, in degrees, that halves the trust in their direction
 _GHOST = 0.2  # side lobes and aliases stay under this share of a cell's highest votes
 _REACH = 14  # degrees by which a cell may differ from a direction and still belong to it
@@ -53,6 +54,11 @@ class Cluster(NamedTuple):
     mean: float  # of them all. Waves linger at their steepest slopes, so this is not `angle`
     spread: float  # their median distance from their median
     cells: float  # how many they are
+
+    @property
+    def is_curved(self) -> bool:
+        """Whether too many cells stray too far for noise, or a few lines, to be the cause."""
+        return self.cells > _CURVED_CELLS and self.spread > _CURVED_SPREAD
 
     @property
     def straightness(self) -> float:
