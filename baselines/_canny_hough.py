@@ -47,13 +47,13 @@ def _find_lines(detail: Picture, window: Picture, masked: bool) -> NDArray[Any]:
     inside = window > _MIN_WEIGHT if masked else _interior(window.shape)
     gx, gy = gradient(cv2.GaussianBlur(detail, (0, 0), _BLUR))
     gx, gy = gx * inside, gy * inside
-    area = np.count_nonzero(inside)
+    area = int(np.count_nonzero(inside))
     typical = math.hypot(cv2.norm(gx), cv2.norm(gy)) / math.sqrt(max(area, 1))
     if not typical > 1e-20:
         return np.empty((0, 3))
-    slopes = [(slope * (_GRADIENT_UNIT / typical)).astype(np.int16) for slope in (gx, gy)]
+    dx, dy = ((slope * (_GRADIENT_UNIT / typical)).astype(np.int16) for slope in (gx, gy))
     low, high = (_GRADIENT_UNIT * level for level in _HYSTERESIS)
-    edges = cv2.Canny(*slopes, low, high, L2gradient=True) > 0
+    edges = cv2.Canny(dx, dy, low, high, L2gradient=True) > 0
     x, y = list_points(edges)
     gx, gy = gx[y, x] / typical, gy[y, x] / typical
     grid = _grid(detail.shape)

@@ -17,9 +17,10 @@ _FILTERS = np.exp(-0.5 * np.outer(_WIDTHS, _HARMONICS) ** 2)
 # Noise falls with the root of a filter's width, so a power of ½ would pick the filter that fits
 # the peak. A lower one leans toward narrow peaks, which long fibres give.
 _MATCH = 0.35
-_MIN_SIGMAS = 5.5  # the highest of some sixty noisy scores stays under this
+_MIN_SIGMAS = 5.2  # the highest of some sixty noisy scores stays under this
 _MIN_CONTRAST = 0.15  # the pixel lattice alone can raise a peak by nearly this share
-_DOUBT = 2.2  # the most by which the peak itself raises the estimate of the noise
+_MAX_NOISE = 0.6  # beside the median; parts that vary more do so by structure
+_SHIFT = 0.025  # of a peak's width
 _MANY = 32  # what so many parts have in common is other fibres, not noise
 _OVERLAP = 1.3  # neighbouring parts share pixels, so they scatter less than their sum errs
 
@@ -33,12 +34,12 @@ def bands(position: NDArray[Any], count: int) -> NDArray[np.float32]:
 def conclude_from_profiles(parts: NDArray[Any]) -> Orientation:
     """Return the peak of the sum of (N, 180) energies, each from its own part of the evidence.
 
-    How the parts vary away from the peak tells whether it could be chance, and how they pull on
+    How the parts vary over the angles tells whether the peak could be chance, and how they pull on
     it tells its uncertainty.
     """
     spectra = np.fft.rfft(pool(parts))
     candidates = np.fft.irfft(spectra.sum(axis=0) * _FILTERS)
-    floors = np.sort(candidates)[:, 90]
+    floors = _median(candidates)
     chosen = int(np.argmax((candidates.max(axis=1) - floors) * _WIDTHS**_MATCH))
     total = candidates[chosen]
     peak = int(total.argmax())
@@ -49,29 +50,39 @@ def conclude_from_profiles(parts: NDArray[Any]) -> Orientation:
     above = np.roll(profile > (1 + floor) / 2, -peak)
     width = int(above.argmin() + above[::-1].argmin())
     away = np.abs(angles.difference(np.arange(180), peak)) > min(width + 1, 45)
-
-    def scatter(index: int, where: Any) -> float:
-        rest = np.fft.irfft(spectra * _FILTERS[index])[:, where]
-        whole = rest.sum(axis=0)
-        level = max(whole.mean(), 1e-150)
-        if len(rest) >= _MANY:
-            rest = rest - np.outer(rest.mean(axis=1) / level, whole)
-        return math.sqrt(rest.var(axis=1).sum()) / level
-
     # Few independent values are left under a wide filter; the narrowest gives a lower bound.
-    noise = max(scatter(chosen, away), scatter(0, away) / math.sqrt(_WIDTHS[chosen]), 1e-6)
-    # Under the hypothesis of chance the peak is noise too, which counts where parts are few.
-    noise = min(max(noise, scatter(chosen, slice(None))), _DOUBT * noise, 1)
+    noise = max(
+        _scatter(spectra * _FILTERS[chosen]),
+        _scatter(spectra * _FILTERS[0]) / math.sqrt(_WIDTHS[chosen]),
+    )
+    # Few parts and a wide peak leave the noise itself uncertain.
+    noise = min(max(noise, 1e-6), _MAX_NOISE) * min(
+        max(math.sqrt(1 + width / len(parts)), _OVERLAP), 2
+    )
     # The cube root makes an energy nearly normal (Wilson and Hilferty).
-    sigmas = 3 * (floor ** (-1 / 3) - 1) / (_OVERLAP * noise)
+    sigmas = 3 * (floor ** (-1 / 3) - 1) / noise
     if sigmas < _MIN_SIGMAS or 1 - floor < _MIN_CONTRAST:
         return Orientation.none(profile)
     angle, error = _refine(spectra * _FILTERS[chosen], peak)
     rival = max(profile[away].max() - floor, 0) / (1 - floor)
-    confidence = (1 - floor) * (1 - rival**2) * min(sigmas / (2 * _MIN_SIGMAS), 1)
-    # Windows and the lattice shift a peak by a share of its width, which no scatter shows.
-    uncertainty = min(math.hypot(_OVERLAP * error, 0.01 * width), width)
+    confidence = (1 - floor) * (1 - rival**2) * min(sigmas / (1.5 * _MIN_SIGMAS), 1)
+    # Windows, and fibres so long that all parts see them, shift a peak without any scatter.
+    uncertainty = min(math.hypot(_OVERLAP * error, _SHIFT * width), width)
     return Orientation(angle, uncertainty, float(confidence), profile)
+
+
+def _scatter(spectra: NDArray[np.complex128]) -> float:
+    """Return the noise of the parts' sum beside its level, by medians, which ignore peaks."""
+    parts = np.fft.irfft(spectra)
+    whole = parts.sum(axis=0)
+    if len(parts) >= _MANY:
+        parts -= np.outer(parts.sum(axis=1) / whole.sum(), whole)
+    deviations = 1.48 * _median(np.abs(parts - _median(parts)[:, None]))
+    return math.sqrt((deviations**2).sum()) / max(float(_median(whole)), 1e-300)
+
+
+def _median(profiles: NDArray[Any]) -> NDArray[Any]:
+    return np.sort(profiles)[..., 90]
 
 
 def _refine(spectra: NDArray[np.complex128], peak: int) -> tuple[float, float]:

@@ -30,6 +30,7 @@ _SHRINK = 4  # from one level to the next
 _LEAST_SIDE = 12  # below this, noise and fibres look alike
 _LEAST_COARSE_SIDE = 24
 _FADE = 8  # power of the mask's cover: near its edge the local mean lags behind shading
+_SAMPLES = 1000  # at most, to fit the shading
 _ROOMY = 0.999  # a coarser level's mask must somewhere hold this share of the local mean
 _TILE = 208  # at most; fibres 4 pixels apart then give a peak over a degree wide
 TAPER = 0.25  # the share of a tile's side over which its window rises, and tiles overlap
@@ -60,13 +61,16 @@ def measure(
     best, faintest = Orientation.none(), _FAINTEST
     if min(grey.shape) < _LEAST_SIDE:
         return best
+    contrast = _deviation(grey, weight)
+    if weight is not None:
+        grey = grey - _shading(grey, weight)
     while True:
         mean, cover = _local_mean(grey, weight)
         detail = grey - mean
         if weight is not None and cover is not None:
             detail *= weight
             weight = weight * cv2.pow(cover, _FADE)  # fades out toward the mask's edge
-        if _deviation(detail, weight) > faintest * _deviation(grey, weight):
+        if _deviation(detail, weight) > faintest * contrast:
             result = conclude(_score_tiles(detail, weight, score, taper))
             border = _BORDER_ERROR / min(grey.shape) ** 2
             result = replace(result, uncertainty=math.hypot(result.uncertainty, border))
@@ -79,6 +83,7 @@ def measure(
             weight = (_shrink(cover) > 0.5).astype(np.float32)
             if _blur(weight, cv2.BORDER_CONSTANT).max() < _ROOMY:
                 return best
+        contrast = _deviation(grey, weight)
 
 
 def pool(parts: NDArray[Any]) -> NDArray[np.float64]:
@@ -94,6 +99,25 @@ def _doubt(result: Orientation) -> float:
 def _blur(picture: Picture, border: int) -> Picture:
     side = 2 * _RADIUS + 1
     return np.asarray(cv2.GaussianBlur(picture, (side, side), _SIGMA, borderType=border))
+
+
+def _shading(grey: Picture, weight: Picture) -> Picture:
+    """Return the cubic that fits the picture under the mask.
+
+    Near a mask's edge the local mean lags behind a slope, which would leave a ridge there.
+    """
+    y, x = (np.linspace(-1, 1, side, dtype=np.float32) for side in grey.shape)
+    inside = np.flatnonzero(weight[::_SHRINK, ::_SHRINK])
+    inside = inside[:: 1 + len(inside) // _SAMPLES]
+    rows, columns = (_SHRINK * index for index in np.divmod(inside, len(x[::_SHRINK])))
+    powers = [(i, j) for i in range(4) for j in range(4 - i)]
+    if len(inside) < 4 * len(powers):
+        return np.zeros_like(grey)
+    terms = np.transpose([y[rows] ** i * x[columns] ** j for i, j in powers])
+    factors = np.zeros((4, 4), np.float32)
+    factors[*np.transpose(powers)] = np.linalg.lstsq(terms, grey[rows, columns], rcond=1e-4)[0]
+    down, across = (np.vander(axis, 4, increasing=True).astype(np.float32) for axis in (y, x))
+    return np.einsum("yj,jx->yx", down @ factors, np.ascontiguousarray(across.T))
 
 
 def _local_mean(grey: Picture, weight: Picture | None) -> tuple[Picture, Picture | None]:

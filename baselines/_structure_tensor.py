@@ -16,7 +16,7 @@ _BLOCK = 10  # pixels at least, in a part of the evidence: more than detail stay
 _MAX_BLOCKS = 6  # along a tile's side
 _FALSE_ALARMS = 1e-4
 _MIN_COHERENCE = 0.02  # resampling or compression alone can give nearly this much
-_OVERLAP = 1.4  # long fibres cross many blocks, so these scatter less than their sum errs
+_OVERLAP = 1.7  # long fibres cross many blocks, so these scatter less than their sum errs
 _LEAST_ERROR = 0.05  # degrees, from the gradient's filters
 
 

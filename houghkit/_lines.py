@@ -81,7 +81,7 @@ def find_lines(
     >>> from houghkit import hough
     >>> lines = find_lines(hough(np.eye(50)), Grid((50, 50)))
     >>> lines.angle, lines.endpoints.round().tolist()
-    (array([135.]), [[[49.0, 49.0], [0.0, 0.0]]])
+    (array([135.]), [[[0.0, 0.0], [49.0, 49.0]]])
     """
     check_grid(grid)
     array = check_votes(votes, (grid.n_angles, grid.n_rho))

@@ -85,6 +85,15 @@ def _estimate_bins(xs: Any, ys: Any, base: int, n: int, lines: Any, positions: A
 
 
 @kernel
+def _least(words: Any) -> int:
+    """Return the least fraction. Upper words are large, so they need not be skipped."""
+    least = uint32(_DOUBT)
+    for i in range(len(words)):
+        least = min(least, words[i])
+    return least
+
+
+@kernel
 def _exact_bin(x: int, y: int, cos: Any, sin: Any, offset: Any, shift: Any) -> int:
     rho = x * cos + y * sin
     if shift is None:
@@ -118,15 +127,13 @@ def _vote_points(
         for base in range(0, len(xs), _BLOCK):
             n = min(_BLOCK, len(xs) - base)
             _estimate_bins(xs, ys, base, n, lines, positions)
-            for j in range(count):
-                least = uint32(_DOUBT)
-                for i in range(2 * _BLOCK):  # upper words are large, so they need not be skipped
-                    least = min(least, words[uint64(2 * j * _BLOCK + i)])
-                if least < _DOUBT or not fits:
+            if not fits or _least(words) < _DOUBT:
+                for j in range(count):
                     cos, sin, offset = rule[0, first + j], rule[1, first + j], rule[2, first + j]
                     for i in range(n):
-                        exact = _exact_bin(xs[base + i], ys[base + i], cos, sin, offset, shift)
-                        words[2 * (j * _BLOCK + i) + _UPPER] = _BASE_WORD + j * n_rho + exact
+                        x, y = xs[uint64(base + i)], ys[uint64(base + i)]
+                        word = _BASE_WORD + j * n_rho + _exact_bin(x, y, cos, sin, offset, shift)
+                        words[uint64(2 * (j * _BLOCK + i) + _UPPER)] = word
             if count == _ANGLES:
                 for i in range(n):
                     weight = one if weights is None else weights[uint64(base + i)]

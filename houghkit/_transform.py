@@ -11,7 +11,8 @@ from ._pictures import check_mask, check_picture, to_grey
 from ._points import list_points, vote_points
 from ._shear import SHIFT, Floats, gather, vote
 
-_SPARSE = 0.1  # below this share of set pixels, listing them beats adding whole rows
+# Below this share of set pixels, listing them beats adding whole rows, for each type of sum.
+_SPARSE = {np.float32: 0.16, np.float64: 0.32}
 
 # A grid keeps its tables, so a run of pictures of one shape works them out once.
 _default_grid = lru_cache(maxsize=2)(Grid)
@@ -99,7 +100,7 @@ def backproject(
     check_grid(grid)
     array = check_votes(votes, (grid.n_angles, grid.n_rho))
     mask = check_mask(mask, grid.shape)
-    array = np.require(array, _result_type(array), "CAW")
+    array = np.require(array, _result_type(array), ["C", "A", "W"])
     picture = gather(_per_length(array, grid, mask) if normalize else array, grid._rule, grid.shape)
     return picture if mask is None else np.where(mask, picture, 0)
 
@@ -114,15 +115,15 @@ def _sum_lines(picture: NDArray[Any], grid: Grid, mask: NDArray[np.bool_] | None
         picture = to_grey(picture, dtype)
     if mask is not None:
         picture = np.where(mask, picture, picture.dtype.type(0))
+    lanes = grid._exact_type(255) if picture.dtype.itemsize == 1 else dtype
     flags = picture if picture.dtype.itemsize == 1 else picture != 0
-    if np.count_nonzero(flags) < _SPARSE * picture.size:
+    if np.count_nonzero(flags) < _SPARSE[lanes] * picture.size:
         points = list_points(flags)
         weights = picture[points[1], points[0]].astype(np.float64)
         votes = np.empty((grid.n_angles, grid.n_rho))
         vote_points(points, weights, grid._rule, SHIFT, votes)
         return votes.astype(dtype, copy=False)
-    grey = to_grey(picture, grid._exact_type(255) if picture.dtype.itemsize == 1 else dtype)
-    return vote(grey, grid._rule, grid.n_rho).astype(dtype, copy=False)
+    return vote(to_grey(picture, lanes), grid._rule, grid.n_rho).astype(dtype, copy=False)
 
 
 def _per_length(votes: Floats, grid: Grid, mask: NDArray[np.bool_] | None) -> Floats:

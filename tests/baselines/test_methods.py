@@ -163,4 +163,4 @@ def test_noise_and_shading_have_no_direction(method, seed):
     assert_no_direction(estimate(noise, method))
     assert_no_direction(estimate(cv2.GaussianBlur(noise, (0, 0), 1.5), method))
     assert_no_direction(estimate(2 * noise + 0.6 * x + 0.3 * y, method))
-    assert_no_direction(estimate(noise, method, mask=np.abs(x - y) < 40))
+    assert_no_direction(estimate(2 * noise + x - y, method, mask=np.abs(x - y) < 25))
