@@ -64,7 +64,7 @@ def _cells(values: NDArray[np.generic]) -> Grey:
     return scaled(values, (CELLS, CELLS))
 
 
-def _smooth(values: Grey, seen: Mask, sigma: float) -> Grey:
+def _smooth(values: NDArray[np.floating], seen: Mask, sigma: float) -> Grey:
     total, count = (
         np.asarray(cv2.GaussianBlur(part.astype(np.float32), (0, 0), sigma), np.float32)
         for part in (values * seen, seen)
@@ -76,7 +76,7 @@ def _along_lines(values: NDArray[np.floating], weights: Grey, angle: float) -> G
     """Predict each value by the weighted mean of the others on its line at `angle`."""
     side = math.ceil(TILE * math.sqrt(2))
     turn = cv2.getRotationMatrix2D(((TILE - 1) / 2, (TILE - 1) / 2), -angle, 1)
-    turn[:, 2] += (side - TILE) / 2
+    turn = turn + np.array([0, 0, (side - TILE) / 2])
 
     def line_sums(layer: NDArray[np.floating]) -> Grey:
         rows = cv2.warpAffine(layer, turn, (side, side))

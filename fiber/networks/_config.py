@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 ANGLE_NAMES = ("dhn", "norm_dhn", "att_dhn", "attnorm_dhn")
@@ -22,7 +21,7 @@ def check_choice(name: str, value: Any, choices: Any) -> None:
 def check_range(name: str, value: Any, least: float, most: float) -> None:
     """Refuse a value outside the range. Integer limits ask for an integer."""
     is_count = isinstance(least, int)
-    kind, noun = (int, "an integer") if is_count else (Real, "a number")
+    kind, noun = (int, "an integer") if is_count else (int | float, "a number")
     if isinstance(value, bool) or not isinstance(value, kind) or not least <= value <= most:
         raise ValueError(f"{name} must be {noun} from {least} to {most}, got {value!r}")
 

@@ -60,6 +60,7 @@ class Source:
         """Return an example, and apart from it the true mask, if there is one."""
         rng = np.random.default_rng([*self.seed, number])
         visible = None
+        truth: Mask | None
         if isinstance(self.pictures, str):
             picture, angle, truth, visible = _scene(self.pictures, rng)
         else:
@@ -153,7 +154,7 @@ def stacked(examples: Sequence[Example]) -> Example:
     return Example(*parts)
 
 
-class Batches(torch.utils.data.Dataset[Example]):
+class Batches(torch.utils.data.Dataset[Example | Exception]):
     """The batch of each step; of `size` examples this process takes the `slots`."""
 
     def __init__(self, source: Source, size: int, slots: range) -> None:
@@ -161,8 +162,11 @@ class Batches(torch.utils.data.Dataset[Example]):
         self.group = -1
         self.made: dict[int, Example] = {}
 
-    def __getitem__(self, step: int) -> Example:
-        return stacked([self._example(step * self.size + slot) for slot in self.slots])
+    def __getitem__(self, step: int) -> Example | Exception:
+        try:
+            return stacked([self._example(step * self.size + slot) for slot in self.slots])
+        except (ValueError, OSError) as error:
+            return error  # raised in a worker, its message would be buried in a traceback
 
     def _example(self, position: int) -> Example:
         group, place = divmod(position, SHUFFLED * SHOWINGS)

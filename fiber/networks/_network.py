@@ -9,11 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from baselines import Orientation
 from baselines._estimate import standard_grey
-from houghkit import angles
 
+from ._combine import combined
 from ._config import TILE
 from ._models import HoughNetwork, Model, resized
-from ._readout import REACH
 from ._tiles import Grey, Window, even_out, has_texture, scaled, tiles, view
 
 BATCH_CHANNELS = 128  # tiles at a time × the width; more would leave the CPU's cache
@@ -136,9 +135,10 @@ class Network:
             plain, mirrored = model(torch.cat([batch, batch.flip(3)])).logits.chunk(2)
             parts.append((plain + mirrored.flip(1).roll(1, 1)) / 2)
         logits = torch.cat(parts)
-        table = torch.column_stack([*model.judge(logits), logits.softmax(1)])
+        table = torch.column_stack([*model.judge(logits), logits])
         ends = np.cumsum([len(picture) for picture in pictures])
-        return [_combined(rows) for rows in np.split(table.double().cpu().numpy(), ends[:-1])]
+        rows = np.split(table.double().cpu().numpy(), ends[:-1])
+        return [combined(*pair) for pair in zip(rows, pictures, strict=True)]
 
     @torch.inference_mode()
     def segment(self, image: ArrayLike) -> NDArray[np.bool_]:
@@ -177,30 +177,6 @@ def _segment_shapes(shape: tuple[int, ...]) -> list[tuple[int, int]]:
     """Return the sizes to segment at: a tile's area, then doubled up to the picture's own."""
     coarsest = TILE / math.sqrt(math.prod(shape))
     scales = {min(coarsest * 2**level, 1.0) for level in range(SEGMENT_SCALES)}
-    cells = {
-        tuple(max(round(side * scale / SEGMENT_CELL), 1) for side in shape) for scale in scales
-    }
+    sides = np.array(shape) / SEGMENT_CELL
+    cells = {tuple(np.rint(sides * s).clip(1, sides).astype(int).tolist()) for s in scales}
     return [(rows * SEGMENT_CELL, columns * SEGMENT_CELL) for rows, columns in sorted(cells)]
-
-
-def _combined(rows: NDArray[np.float64]) -> Orientation:
-    """Return the direction that most tiles trust, from their rows: a `Reading`, then a profile."""
-    if not len(rows):
-        return Orientation.none()
-    (angle, sigma, trust), profiles = rows[:, :3].T, rows[:, 3:]
-    # Each further tile is one more chance of a false alarm, so the odds are shared out.
-    belief = 0.5 + 0.5 * np.tanh((trust - math.log(len(rows))) / 2) + 1e-12
-    profile = np.average(profiles, 0, belief)
-    agree = np.abs(angles.difference(angle[:, None], angle)) <= REACH
-    support = agree @ belief
-    kept = agree[support.argmax()]
-    if belief[kept].max() < 0.5:
-        return Orientation.none(profile)
-    weights = belief * kept / sigma**2
-    mean = angles.mean(angle, weights)
-    variance = np.average(sigma**2 + angles.difference(angle, mean) ** 2, weights=weights)
-    # Tiles overlap, within a scale and between scales: n of them are worth about √n.
-    count = math.sqrt(weights.sum() ** 2 / (weights**2).sum())
-    is_near = np.abs(angles.difference(np.arange(len(profile)), mean)) <= 2 * REACH
-    confidence = belief[kept].max() * profile[is_near].sum()
-    return Orientation(mean, math.sqrt(variance / count), min(float(confidence), 1.0), profile)

@@ -1,7 +1,7 @@
 """Photographs of any size as the networks see them: square tiles of even contrast."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -34,7 +34,7 @@ def even_out(grey: Grey, mask: Mask | None = None) -> Grey:
     """Remove the lighting and even out the contrast. Pixels outside `mask` become 0."""
     if mask is not None and not mask.any():
         return np.zeros_like(grey)
-    grey = grey - np.float32(grey.mean() if mask is None else grey[mask].mean())
+    grey = np.subtract(grey, (grey if mask is None else grey[mask]).mean(), dtype=np.float32)
     detail = grey - _light(grey, mask)
     if mask is None:
         contrast, mean = _spread(np.abs(detail)), np.abs(detail).mean()
@@ -83,10 +83,11 @@ def scaled(array: NDArray[np.generic], shape: tuple[int, int]) -> Grey:
 
 
 def windows(shape: tuple[int, ...], mask: Mask | None = None) -> list[Window]:
-    """Choose the squares to measure: the largest that fit, then halves down to single pixels.
+    """Choose the squares to measure: at the picture's scale, doubled, and the largest that fit.
 
     Fibres show at some scales and not at others. Each size has a bounded number of windows,
-    spread evenly over the picture, or over the box around `mask`.
+    spread evenly over the picture, or over the box around `mask`. Those at the picture's own
+    scale come first.
     """
     left, top, width, height = (
         (0, 0, shape[1], shape[0]) if mask is None else cv2.boundingRect(mask.view(np.uint8))
@@ -117,7 +118,7 @@ def windows(shape: tuple[int, ...], mask: Mask | None = None) -> list[Window]:
     return [window for window, share in zip(chosen, cover, strict=True) if share > least]
 
 
-def _part(array: NDArray[np.generic], window: Window) -> NDArray[np.generic]:
+def _part(array: NDArray[Any], window: Window) -> NDArray[Any]:
     top, left, side = window
     return array[top : top + side, left : left + side]
 
@@ -142,5 +143,11 @@ def view(grey: Grey, mask: Mask | None, window: Window) -> tuple[Grey, Mask | No
 
 def tiles(grey: Grey, mask: Mask | None) -> list[Grey]:
     """Return a network's inputs for a picture: those of its windows that show any texture."""
-    views = (view(grey, mask, window) for window in windows(grey.shape, mask))
-    return [even_out(*seen) for seen in views if has_texture(*seen)]
+    kept = []
+    for window in windows(grey.shape, mask):
+        seen = judged = view(grey, mask, window)
+        if window.side < TILE:  # enlarging adds ripples of its own
+            judged = _part(grey, window), None if mask is None else _part(mask, window)
+        if has_texture(*judged):
+            kept.append(even_out(*seen))
+    return kept

@@ -72,6 +72,8 @@ def run(
         interval = max(math.ceil(recipe.steps / VALIDATIONS), LEAST_INTERVAL)
         saved = time.monotonic()
         for batch in batches if rank else track(batches, recipe.steps - state.step, "training"):
+            if isinstance(batch, Exception):
+                raise batch
             for stepper in steppers:
                 stepper.param_groups[0]["lr"] = recipe.rate * _pace(recipe, state.step)
             state.losses.append(_learn(parallel, steppers, _moved(batch, device), recipe.preset))

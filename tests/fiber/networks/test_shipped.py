@@ -108,6 +108,24 @@ def test_a_picture_without_fibres_gets_no_angle(name):
         assert np.isnan([result.angle, result.uncertainty]).all() and result.confidence == 0
 
 
+@pytest.mark.parametrize(("angle", "side"), [(0, 200), (17, 300), (45, 300), (30, 125)])
+def test_the_terraces_of_a_rounded_ramp_are_not_fibres(attnorm, angle, side):
+    ramp = np.rint(128 + 100 * stripes(angle, (side, side), period=10 * side)).astype(np.uint8)
+    assert np.isnan(attnorm.estimate(ramp).angle) and not attnorm.segment(ramp).any()
+
+
+@pytest.mark.parametrize(("side", "period", "angle"), [(128, 2.5, 20), (600, 3, 70)])
+def test_stripes_too_fine_to_resolve_give_no_false_angle(attnorm, side, period, angle):
+    found = attnorm.estimate(stripes(angle, (side, side), period)).angle
+    assert np.isnan(found) or abs(found - angle) < 1
+
+
+def test_competing_directions_lower_the_confidence(attnorm):
+    first, second = (fiber.make_scene("normal", angle, seed=1)[0] for angle in (30, 100))
+    assert attnorm.estimate(first).confidence > 0.9
+    assert attnorm.estimate(np.hstack([first[:, :100], second[:, 100:]])).confidence < 0.5
+
+
 def test_batches_and_threads_agree_with_single_calls(attnorm):
     images = [fiber.make_scene("longline", 10 * i, size=150 + 30 * i, seed=i)[0] for i in range(5)]
     images.insert(2, np.zeros((50, 50)))

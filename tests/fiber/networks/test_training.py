@@ -202,3 +202,11 @@ def test_two_processes_under_torchrun_train_one_model(out, tmp_path):
     saved = fiber.load_network(weights=out).model.parameters()
     assert sums["0"] == sums["1"]
     assert float(sums["0"]) == pytest.approx(sum(p.double().sum().item() for p in saved))
+
+
+def test_a_damaged_picture_is_named_even_from_a_worker(out, tmp_path):
+    scenes.write_dataset(tmp_path / "set", "normal", count=8, size=32, splits=True)
+    for sample in scenes.read_dataset(tmp_path / "set", split="train"):
+        sample.file.write_text("not a picture")
+    with pytest.raises((ValueError, OSError), match=r"^[^\n]*\.png is damaged[^\n]*$"):
+        train(replace(TINY, data=str(tmp_path / "set")), out, workers=1)
