@@ -48,7 +48,7 @@ def check_mask(mask: ArrayLike | None, shape: tuple[int, ...]) -> NDArray[np.boo
         raise ValueError(f"the mask has the shape {array.shape}, but the picture {shape[:2]}")
     if array.dtype.kind == "f" and np.isnan(array).any():
         raise ValueError("the mask holds NaN")
-    return np.require(array, bool, "CW")
+    return np.require(array, bool, ["C", "W"])
 
 
 def to_grey(picture: NDArray[Any], dtype: DTypeLike = np.float32) -> NDArray[Any]:

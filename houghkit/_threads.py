@@ -21,10 +21,15 @@ _this_thread = threading.local()
 _pool: ThreadPoolExecutor
 
 
+def work_alone() -> None:
+    """Keep the calling thread's work off the pool: for workers that already fill the cores."""
+    _this_thread.alone = True
+
+
 def _renew_pool() -> None:
     global _pool
     # Threads start on demand, and end when a replaced pool is collected.
-    _pool = ThreadPoolExecutor(max(_size - 1, 1), thread_name_prefix="houghkit")
+    _pool = ThreadPoolExecutor(max(_size - 1, 1), "houghkit", initializer=work_alone)
 
 
 _renew_pool()
@@ -46,11 +51,6 @@ def get_num_threads() -> int:
     return _size
 
 
-def work_alone() -> None:
-    """Keep the calling thread's work off the pool: for batch workers, which fill the cores."""
-    _this_thread.alone = True
-
-
 def parallel(work: Callable[[int, int], T], n: int, grain: int = 1) -> list[T]:
     """Call ``work(start, stop)`` on ranges that cover ``range(n)``; return the results in order.
 
@@ -63,12 +63,15 @@ def parallel(work: Callable[[int, int], T], n: int, grain: int = 1) -> list[T]:
         return [work(0, n)]
     first, *others = pairwise(n * part // parts for part in range(parts + 1))
     futures = [_pool.submit(work, *span) for span in others]
+    _this_thread.alone = True  # the cores are taken: a nested call runs serially
     try:
         results = [work(*first)]
-        # Taking back what no thread has begun means that nested calls cannot deadlock.
+        # What no thread has begun, because other callers keep the pool busy, is taken back.
         for future, span in zip(futures, others, strict=True):
             results.append(work(*span) if future.cancel() else future.result())
     except BaseException:
         wait([future for future in futures if not future.cancel()])
         raise
+    finally:
+        _this_thread.alone = False
     return results

@@ -23,6 +23,7 @@ _OUTLIER = 2.0  # sigmas at which a group's weight is halved
 _PRIOR_GROUPS = 4  # how many groups the model's variance is worth beside their scatter
 # The filters distort streaks that are few, or coarse for their level: near this frequency.
 _DRAG, _OFF_BAND = 0.12, 0.5
+_FEW_GROUPS = 6.5  # so few may agree by chance, and their variance is doubled
 _LEFT, _RIGHT, _LEVEL, _SQUARES, _SIZES = range(5)
 
 
@@ -37,16 +38,17 @@ def climb(strips: Strips) -> Drift | None:
     """Refine the strips' slope; None if not even the first rung holds."""
     sections, count, lines = strips.sums.shape
     slope, length = strips.slope, strips.length
-    pairs = np.zeros((2, sections, count, lines), np.float32)
+    pairs: Floats = np.zeros((2, sections, count, lines), np.float32)
     room = (strips.width - 1 - abs(slope) * length) / 2 - _RIM
     _fade(strips.sums, strips.coherence, slope * length, room, pairs)
     moments = np.empty((2, 5, sections * lines // _GROUP))
     pulls = np.zeros(moments.shape[2])  # each group's pull on the slope, times `weight`
-    weight = before = groups = grip = 0.0
+    weight = first = before = groups = grip = power = 0.0
     while count > 2:
         _sum_moments(pairs, moments)
         total, sigmas, frequency, precision = _correlation(moments)
         power = total / (2 * count - 5) / length**2
+        first = first or power
         if sigmas < _LEAST_SIGMAS or power < _FADED * before:
             break
         drift, precision, used = _fit(moments, length, frequency, precision, pulls)
@@ -56,7 +58,7 @@ def climb(strips: Strips) -> Drift | None:
         grip = (frequency**2 - _OFF_BAND**2) ** 2 * length
         turn = drift * precision / weight
         slope, before, groups = slope + turn, power, max(groups, used)
-        count //= 2
+        count = (count + 1) // 2
         if count > 2:
             joined = np.empty((2, sections, count, lines), np.float32)
             _join(pairs, turn * length, joined)
@@ -65,6 +67,8 @@ def climb(strips: Strips) -> Drift | None:
         return None
     scatter = float(pulls @ pulls) / weight**2 * groups / max(groups - 1, 0.5)
     variance = (groups * scatter + _PRIOR_GROUPS / weight) / (groups + _PRIOR_GROUPS)
+    variance *= 2 - min(power / first, 1)  # streaks that die away are not quite parallel
+    variance *= 1 + (_FEW_GROUPS / groups) ** 2
     return Drift(slope, variance + (_DRAG / (grip * strips.width)) ** 2)
 
 
@@ -84,8 +88,9 @@ def _fade(sums: Floats, coherence: Floats, step: float, room: float, pairs: Floa
     lines = sums.shape[2]
     squares = cubes = 1e-12
     for value in coherence.ravel():
-        squares += max(value, 0.0) ** 2
-        cubes += max(value, 0.0) ** 3
+        if value > 0:
+            squares += value * value
+            cubes += value * value * value
     scale = np.float32(2 * squares / cubes)  # 2 over the coherence that is typical of the ply
     weights = np.empty(lines, np.float32)
     for section in range(sections):

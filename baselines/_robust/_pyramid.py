@@ -46,7 +46,7 @@ def build_levels(grey: Floats, mask: NDArray[np.bool_] | None) -> list[Level]:
 
 def _build_level(
     grey: Floats, mask: NDArray[np.bool_] | None, leak: NDArray[Any], monotone: float
-) -> tuple[Level, Floats, Floats]:
+) -> tuple[Level, Floats, NDArray[Any]]:
     """Return a level, the half-size picture, and the contrast that may leak into that."""
     height, width = grey.shape
     rows, columns = -(-height // BLOCK), -(-width // BLOCK)

@@ -122,7 +122,7 @@ def shear(rows: NDArray[Any], slope: float, length: int, left: float, sums: Floa
     width = rows.shape[1]
     padded = np.zeros(width + 6, np.float32)
     sums[:] = 0
-    for y in range(strips * length):
+    for y in range(min(strips * length, len(rows))):
         source = rows[y]
         for x in range(width):
             padded[x + 3] = source[x]
