@@ -61,7 +61,7 @@ def hold_fibers(windows: Windows, group: Mask, ply: Mask, reference: float) -> b
     is_thick = _is_thick(group, angle)
     demands = _DEMANDS[is_far, is_thick]
 
-    own, straight = _streaks(windows, group, reference)
+    own, straight = streaks(windows, group, reference)
     if not own > demands.gain * straight:
         return False
     is_clear = bool(own > CLEAR_GAIN * straight)
@@ -74,7 +74,7 @@ def hold_fibers(windows: Windows, group: Mask, ply: Mask, reference: float) -> b
         mismatch = min(mismatch, abs(math.log(contrast / brightness)))
     if mismatch > math.log(demands.contrast) and not (is_clear and is_thick):
         return False
-    if own < demands.streaks * _streaks(windows, ply, reference)[0]:
+    if own < demands.streaks * streaks(windows, ply, reference)[0]:
         return False
     if not is_far:
         return True
@@ -96,7 +96,7 @@ def _is_thick(group: Mask, angle: float) -> bool:
     return bool(has_square and across >= ROUNDNESS * along)
 
 
-def _streaks(windows: Windows, group: Mask, reference: float) -> Doubles:
+def streaks(windows: Windows, group: Mask, reference: float) -> Doubles:
     """The usual streak along the windows' own angles, and along `reference`."""
     sample = np.flatnonzero(group)[spread_out(int(group.sum()), SAMPLE)]
     directions = np.stack([windows.angle.flat[sample], np.full(len(sample), reference)])

@@ -2,11 +2,15 @@
 
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
+from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from numpy.typing import ArrayLike
 
+import baselines
+from baselines import Orientation
 from houghkit import read_image
 from houghkit._cli.app import describe
 from houghkit._cli.batch import map_in_order
@@ -17,6 +21,9 @@ from ._row import Evidence, Row
 from ._settings import Settings, check_method, load_mask, stamp
 from ._verdict import error_row, judge
 from ._view import View, check_camera, make_view
+
+# A network measures this many pictures of at most this many values together.
+NETWORK_BATCH, SMALL_PICTURE = 8, 2**20
 
 
 class Inspection(Iterator[Row]):
@@ -149,19 +156,51 @@ def inspect_image(
 def _stream(
     plies: Sequence[Ply], settings: Settings, executor: Executor | None
 ) -> Generator[Row, None, None]:
-    for rows in map_in_order(partial(_inspect_file, settings), plies, executor):
+    is_network = settings.method not in baselines.METHODS
+    batches = _batches(plies, NETWORK_BATCH if is_network else 1)
+    for rows in map_in_order(partial(_inspect_files, settings), batches, executor):
         yield from rows
 
 
-def _inspect_file(settings: Settings, ply: Ply) -> list[Row]:
-    evidence = Evidence(ply, settings)
-    if ply.problem:
-        return [error_row(evidence, ply.problem)]
-    try:
-        evidence = Evidence(ply, settings, stamp(ply.file))
-        return judge(_view(read_image(ply.file), ply, settings), evidence)
-    except (ValueError, OSError, MemoryError) as error:
-        return [error_row(evidence, describe(error))]
+def _batches(plies: Iterable[Ply], size: int) -> Iterator[list[Ply]]:
+    rest = iter(plies)
+    while batch := list(islice(rest, size)):
+        yield batch
+
+
+def _inspect_files(settings: Settings, plies: Sequence[Ply]) -> list[Row]:
+    """Inspect a batch. Only small pictures wait for each other, so that memory stays flat."""
+    rows: dict[int, list[Row]] = {}
+    waiting: dict[int, tuple[View, Evidence]] = {}
+
+    @contextmanager
+    def answering_errors(place: int, evidence: Evidence) -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, OSError, MemoryError) as error:
+            rows[place] = [error_row(evidence, describe(error))]
+
+    for place, ply in enumerate(plies):
+        with answering_errors(place, Evidence(ply, settings)):
+            if ply.problem:
+                raise ValueError(ply.problem)
+            evidence = Evidence(ply, settings, stamp(ply.file))
+            picture = read_image(ply.file)
+            view = _view(picture, ply, settings)
+            if len(plies) > 1 and picture.size <= SMALL_PICTURE:
+                waiting[place] = view, evidence
+            else:
+                rows[place] = judge(view, evidence)
+
+    measured: dict[int, Orientation] = {}
+    if waiting:
+        with suppress(ValueError):  # One by one, the error goes to the picture that caused it.
+            views = [view for view, _ in waiting.values()]
+            measured = dict(zip(waiting, settings.measure_together(views), strict=True))
+    for place, (view, evidence) in waiting.items():
+        with answering_errors(place, evidence):
+            rows[place] = judge(view, evidence, measured.get(place))
+    return [row for place in sorted(rows) for row in rows[place]]
 
 
 def _view(image: ArrayLike, ply: Ply, settings: Settings) -> View:

@@ -45,7 +45,12 @@ class Settings:
             return baselines.estimate_families(view.picture, count, mask=view.mask)
         if self.method in baselines.METHODS:
             return [baselines.estimate(view.picture, self.method, mask=view.mask)]
-        return [_network(self.method, self.weights).estimate(view.picture, mask=view.mask)]
+        return self.measure_together([view])
+
+    def measure_together(self, views: Sequence[View]) -> list[Orientation]:
+        """A network's answers for several views, which it finds faster than one by one."""
+        network = _network(self.method, self.weights)
+        return network.estimate_many([v.picture for v in views], [v.mask for v in views])
 
 
 def check_method(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import permutations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,9 @@ import baselines
 from baselines import Orientation
 from houghkit import angles
 
-from ._patches import find_patch, mean_deviation, survey
+from ._lasers import only_lines
+from ._levels import CLEAR_STRENGTH
+from ._patches import Patch, find_patch, mean_deviation, survey
 from ._plan import Ply
 from ._row import Evidence, Row, Status
 from ._settings import DEFAULT_METHOD, Settings
@@ -25,10 +28,11 @@ MIN_CONFIDENCE = 0.5
 MIN_WAVE, MAX_WAVE = 1.0, 15.0
 
 
-def judge(view: View, evidence: Evidence) -> list[Row]:
-    """Measure a view, and give each family its verdict."""
+def judge(view: View, evidence: Evidence, measured: Orientation | None = None) -> list[Row]:
+    """Measure a view, unless that was done in a batch, and give each family its verdict."""
     ply, settings = evidence.ply, evidence.settings
-    families = settings.measure(view, max(settings.families, len(ply.targets)))
+    count = max(settings.families, len(ply.targets))
+    families = settings.measure(view, count) if measured is None else [measured]
     return _Judge(view, families, ply, settings).rows(evidence)
 
 
@@ -48,7 +52,15 @@ def signed(angle: float, digits: int = 1) -> str:
     return f"{turn:+.{digits}f}".rstrip("0").rstrip(".") + "°" if turn else "0°"
 
 
+class _Verdict(NamedTuple):
+    status: Status
+    message: str = ""
+    patch: Points | None = None  # the outline of the patch that the message speaks of
+
+
 class _Judge:
+    """The verdicts on one picture, whose families share its windows."""
+
     def __init__(
         self, view: View, families: Sequence[Orientation], ply: Ply, settings: Settings
     ) -> None:
@@ -101,45 +113,59 @@ class _Judge:
         orders = list(dict.fromkeys(permutations(targets)))
         return orders[0] if len(orders) == 1 else min(orders, key=misfit)
 
-    def verdict(self, index: int, target: float | None) -> tuple[Status, str, Points | None]:
-        """A family's status, its message, and the outline of the patch that it speaks of."""
-        family, angle, tolerance = self.families[index], self.angles[index], self.ply.tolerance
-        if math.isnan(angle):
-            return "no_fibers", "no further direction" if index else "no fibres found", None
+    def verdict(self, index: int, target: float | None) -> _Verdict:
+        family = self.families[index]
+        if math.isnan(family.angle):
+            wave = None if index or target is None else self.strong_wave(target)
+            return wave or _Verdict(
+                "no_fibers", "no further direction" if index else "no fibres found"
+            )
         if not family.confidence >= MIN_CONFIDENCE:
-            status: Status = "uncertain"
-            message = "the direction is faint, or another competes with it"
+            verdict = _Verdict("uncertain", "the direction is faint, or another competes with it")
         elif target is None:
-            status, message = "ok", ""
+            verdict = _Verdict("ok")
         else:
-            status, message = _compare(angle, family.uncertainty, target, tolerance)
-        if target is None:
-            return status, message, None
-        deviation = abs(angles.difference(angle, target))
-        if status == "fail" and deviation > MAX_WAVE:
-            return status, message, None
-        if status == "pass" and (doubt := self.second_opinion(target)):
-            return "uncertain", doubt, None
+            verdict = _compare(self.angles[index], family.uncertainty, target, self.ply.tolerance)
+        return verdict if target is None else self.look_closer(verdict, family, target)
 
-        if self.windows is None:
-            return status, message, None
+    def look_closer(self, verdict: _Verdict, family: Orientation, target: float) -> _Verdict:
+        """Hold the verdict on a family's angle against what the ply shows from place to place."""
         aim = float(self.plane.rosette.to_picture(target))
-        if status == "fail":
+        deviation = abs(angles.difference(family.angle, aim))
+        if verdict.status == "pass" and (doubt := self.second_opinion(target)):
+            return _Verdict("uncertain", doubt)
+        if (verdict.status == "fail" and deviation > MAX_WAVE) or self.windows is None:
+            return verdict
+        if verdict.status == "fail":
             mean = abs(mean_deviation(self.windows, aim, 2 * MAX_WAVE))
-            if not mean <= min(tolerance, deviation - MIN_WAVE):
-                return status, message, None
-            status, message = "uncertain", f"wavy: the mean is {mean:.1f}° off"
+            if not mean <= min(self.ply.tolerance, deviation - MIN_WAVE):
+                return verdict
+            verdict = _Verdict("uncertain", f"the mean over the ply is only {mean:.1f}° off")
         others = [f.angle for f in self.families if f is not family and not math.isnan(f.angle)]
-        patch = find_patch(self.windows, aim, tolerance, others)
-        if patch is None:
-            return status, message, None
+        if patch := find_patch(self.windows, aim, self.ply.tolerance, others):
+            return self.with_patch(patch, verdict.message)
+        count = len(self.families)
+        if verdict.status == "pass" and only_lines(self.view, self.windows, family.angle, count):
+            return _Verdict("uncertain", "only a few bright lines, such as a laser's, run this way")
+        return verdict
+
+    def strong_wave(self, target: float) -> _Verdict | None:
+        """Fibres may wave so much that they have no one direction, yet be clear in each window."""
+        aim = float(self.plane.rosette.to_picture(target))
+        windows = survey(self.view, [replace(self.families[0], angle=aim)])
+        if windows is None or np.median(windows.strength) < CLEAR_STRENGTH:
+            return None
+        patch = find_patch(windows, aim, self.ply.tolerance)
+        return self.with_patch(patch, "the fibres have no one direction") if patch else None
+
+    def with_patch(self, patch: Patch, message: str) -> _Verdict:
         x, y = self.plane.locate(patch.x, patch.y)
         found = (
             f"a patch at {signed(self.plane.rosette.to_part(patch.angle))} around x={x:.0f},"
             f" y={y:.0f} ({patch.share:.0%} of the ply) lies outside the tolerance"
         )
         outline = self.plane.locate(*patch.outline.T)
-        return "uncertain", "; ".join(filter(None, [found, message])), outline
+        return _Verdict("uncertain", "; ".join(filter(None, [found, message])), outline)
 
     @cached_property
     def windows(self) -> Windows | None:
@@ -153,21 +179,21 @@ class _Judge:
         angle = float(self.plane.rosette.to_part(second.angle))
         if math.isnan(angle):
             return f"{DEFAULT_METHOD} finds no fibres here"
-        if _compare(angle, second.uncertainty, target, self.ply.tolerance)[0] == "fail":
+        if _compare(angle, second.uncertainty, target, self.ply.tolerance).status == "fail":
             return f"{DEFAULT_METHOD} finds the fibres at {signed(angle)}"
         return ""
 
 
-def _compare(angle: float, sigma: float, target: float, tolerance: float) -> tuple[Status, str]:
+def _compare(angle: float, sigma: float, target: float, tolerance: float) -> _Verdict:
     deviation, doubt = abs(angles.difference(angle, target)), SIGMAS * sigma
     if deviation + doubt <= tolerance:
-        return "pass", ""
+        return _Verdict("pass")
     if not deviation - doubt > tolerance:
         off = f"{deviation:.1f}° ± {doubt:.1f}° off"
-        return "uncertain", f"{off}: the limit of {tolerance:g}° lies within two sigma"
+        return _Verdict("uncertain", f"{off}: the limit of {tolerance:g}° lies within two sigma")
     planned = f"{signed(angle)} where {signed(target, 2)} is planned"
     mirrored = abs(angles.difference(angle, -target)) <= tolerance + doubt
-    return "fail", f"looks mirrored: {planned}" if mirrored else planned
+    return _Verdict("fail", f"looks mirrored: {planned}" if mirrored else planned)
 
 
 def _number(value: float) -> float | None:

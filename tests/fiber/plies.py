@@ -35,6 +35,13 @@ def wavy(angle, amplitude, wavelength, shape):
     return streaks(across(angle, x, y) + wave), local
 
 
+def cloth(warp, weft, shape=(320, 320), pitch=28):
+    """A plain weave: each tow goes over and under the crossing ones in turn."""
+    y, x = np.indices(shape)
+    is_warp = (across(warp, x, y) // pitch + across(weft, x, y) // pitch) % 2 == 0
+    return np.where(is_warp, ply(warp, shape), ply(weft, shape, seed=1) - 1)
+
+
 def laser(angle, shape):
     y, x = np.indices(shape)
     return 12 * np.exp(-((across(angle, x - shape[1] / 2, y - shape[0] / 2) / 1.5) ** 2))

@@ -38,6 +38,17 @@ def test_a_mask_file_is_read_anew_when_it_changes(tmp_path):
         inspect(picture, mask=tmp_path / "absent.png")
 
 
+def test_a_network_measures_in_batches_and_keeps_each_error_to_its_file(files, tmp_path):
+    pytest.importorskip("torch")
+    write_image(tmp_path / "nan.tif", np.full((64, 64), np.nan, np.float32))
+    for bad in "absent.png", "nan.tif":
+        rows = list(inspect([*files[:2], tmp_path / bad, files[3]], method="dhn", target=45))
+        assert [row.status for row in rows] == ["fail", "pass", "error", "fail"]
+        assert rows[3].angle == pytest.approx(90, abs=1)
+    with pytest.raises(ValueError, match="gives no angle"):
+        inspect(files, method="unet")
+
+
 def test_only_a_bounded_number_of_pictures_is_under_way(files):
     class Counting(ThreadPoolExecutor):
         submitted = 0

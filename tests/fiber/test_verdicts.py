@@ -7,9 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import baselines
-from fiber import inspect_image, make_scene, overall
+from fiber import inspect_image, overall
 from fiber._verdict import _compare, signed
-from tests.fiber.plies import laser, ply
+from fiber.scenes import make_directionless
+from tests.fiber.plies import cloth, laser, ply
 
 
 @pytest.mark.parametrize(
@@ -66,6 +67,13 @@ def test_a_laser_line_on_the_target_passes_neither_a_wrong_ply_nor_bare_mould(me
         assert row.status in ("fail", "uncertain", "no_fibers")
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_parallel_laser_lines_do_not_pass_bare_mould(seed):
+    lines = sum(np.roll(laser(0, (200, 200)), shift, axis=0) for shift in (-70, -25, 10, 55))
+    picture = np.minimum(make_directionless("mold", seed=seed) + 20 * lines, 255)
+    assert inspect_image(picture, target=0)[0].status != "pass"
+
+
 @pytest.mark.parametrize("method", baselines.METHODS)
 def test_every_method_passes_a_clean_ply(method):
     assert inspect_image(ply(30, (200, 200)), target=30, method=method)[0].status == "pass"
@@ -87,7 +95,7 @@ def test_any_small_picture_and_mask_get_a_row(height, width, angle, hidden):
 
 
 def test_cloth_gives_a_row_a_family_and_the_shear():
-    picture, _ = make_scene("woven", 20, size=320, shear=7, seed=1)
+    picture = cloth(20, 117)
     rows = inspect_image(picture, target="117/20")
     assert [(row.family, row.status) for row in rows] == [(1, "pass"), (2, "pass")]
     assert sorted(row.angle for row in rows) == pytest.approx([20, 117], abs=0.5)
@@ -98,7 +106,7 @@ def test_cloth_gives_a_row_a_family_and_the_shear():
 
 
 def test_cloth_as_one_family_is_not_the_diagonal_and_does_not_pass():
-    picture, _ = make_scene("woven", 20, size=320, shear=0, seed=1)
+    picture = cloth(20, 110)
     (row,) = inspect_image(picture, target=20)
     assert row.angle % 90 == pytest.approx(20, abs=0.5)
     assert row.status == "uncertain"
