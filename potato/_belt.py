@@ -1,6 +1,6 @@
 """Finding the belt: its colour, and how the light changes that across the picture."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -27,7 +27,7 @@ SMOOTHING = 2.5  # patches
 OPPONENTS = np.array([[1, 1, 1], [1, 0, -1], [-1, 2, -1]], np.float32)
 OPPONENTS /= np.array([[3], [2**0.5], [6**0.5]], np.float32)
 
-Field = NDArray[np.float32]
+Field = NDArray[Any]  # float32
 
 
 class Belt(NamedTuple):
@@ -74,7 +74,7 @@ def join(first: Belt, second: Belt) -> tuple[Bytes, Bytes]:
     for bare in (first.bare, second.bare & ~first.bare):
         _, labels, stats, _ = cv2.connectedComponentsWithStats(bare.view(np.uint8), connectivity=4)
         wide = stats[:, cv2.CC_STAT_AREA] >= SMALLEST_SURFACE * bare.size
-        shown.append(bare & wide[labels])
+        shown.append(bare & wide.take(np.asarray(labels, np.intp)))
     away = [depth_of((~each).view(np.uint8)) for each in shown]
     return (away[0] <= away[1] + SEAM).view(np.uint8), (away[1] <= away[0] + SEAM).view(np.uint8)
 

@@ -151,5 +151,5 @@ def _lost_area(view: _View, contrast: Contrast, found: Sorted) -> float:
         inside &= contrast.differs[window] & (1 - found.mask[window])
         busy = number < len(found.ragged) or cv2.mean(view.edges[window], inside)[1] > HEAPED
         if busy and _is_skin(cv2.mean(view.smooth[window], inside)):
-            lost += np.count_nonzero(inside)
+            lost += cv2.countNonZero(inside)
     return lost

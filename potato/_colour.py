@@ -15,7 +15,7 @@ HUE = COMPONENTS.index("H")
 SKIN_HUE = 21  # orange, 30°: a network sees hue as the way round from here
 MAX_COMPONENTS = 3
 
-Bytes = NDArray[np.uint8]
+Bytes = NDArray[Any]  # uint8, which OpenCV's type hints cannot promise
 
 
 def to_rgb8(image: ArrayLike) -> Bytes:
@@ -37,6 +37,7 @@ def _to_bytes(values: NDArray[Any]) -> Bytes:
     if not np.isfinite(highest - lowest):
         raise ValueError("the picture holds NaN or infinity")
     # White is the first usual one that fits. Processed floats may overshoot it a little.
+    whites: list[tuple[float, float]]
     whites = [(2, 1), (384, 255)] if values.dtype.kind in "fb" else [(255, 255)]
     whites += [(4095, 4095), (65535, 65535), (highest, highest)]
     gain = 255 / next(white for limit, white in whites if highest <= limit)

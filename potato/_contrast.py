@@ -65,7 +65,7 @@ def compare(smooth: Bytes, edges: Bytes, belt: Belt) -> Contrast:
 
 
 def _foreign(picture: Bytes) -> Bytes:
-    excess = cv2.transform(picture, FOREIGN_EXCESS)
+    excess: Bytes = cv2.transform(picture, FOREIGN_EXCESS)
     return ((excess[..., 0] | excess[..., 1]) > 0).view(np.uint8)
 
 
@@ -74,7 +74,7 @@ def _drop_glare(differs: NDArray[np.bool_], glare: NDArray[np.bool_]) -> None:
     if np.count_nonzero(glare & differs) > GLARE_AREA * differs.size:
         count, labels = cv2.connectedComponents((glare | ~differs).view(np.uint8), connectivity=4)
         bare = np.bincount(labels[~differs], minlength=count) > 10 * GLARE_AREA * differs.size
-        differs &= ~bare[labels]
+        differs &= ~bare.take(np.asarray(labels, np.intp))
 
 
 def nearer(first: Contrast, second: Contrast, on_first: Bytes, on_second: Bytes) -> Contrast:

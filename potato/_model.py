@@ -3,7 +3,6 @@
 import json
 import os
 from dataclasses import asdict, dataclass, field, fields
-from numbers import Real
 from pathlib import Path
 
 from houghkit._files import written_whole
@@ -66,7 +65,11 @@ _STORED = [entry.name for entry in fields(Model) if entry.compare]
 
 
 def _weight(value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not abs(value) <= MAX_WEIGHT:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, int | float)
+        or not abs(value) <= MAX_WEIGHT
+    ):
         raise ValueError(f"weights must be numbers within ±{MAX_WEIGHT:g}")
     return float(value)
 

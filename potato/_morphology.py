@@ -1,7 +1,7 @@
 """Hole filling, opening and closing, on masks packed 64 pixels to the word."""
 
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
@@ -63,7 +63,7 @@ def _dilate(words: Words) -> None:
 def _root(parents: NDArray[np.int32], item: int) -> int:
     while parents[item] != item:
         parents[item] = parents[parents[item]]
-        item = np.int64(parents[item])
+        item = int64(parents[item])
     return item
 
 
@@ -89,7 +89,7 @@ def _fill(words: Words, width: int, largest: int) -> None:
             changes = word ^ (word << 1 | previous)
             previous = word >> 63
             while changes:
-                x = 64 * i + np.int64(trailing_zeros(changes))
+                x = 64 * i + int64(trailing_zeros(changes))
                 changes &= changes - uint64(1)
                 if x < width:
                     ends[n] = x

@@ -15,12 +15,17 @@ from ._shapes import keep_tubers
 from ._thumbnail import shrink
 
 PIXELS_A_CLASS = 5000  # taken from each picture
-RAREST_CLASS = 0.3  # a rarer class is weighted up to this share
+RAREST_CLASS = 0.3  # where shapes will be checked, a rarer class is weighted up to this share
 IMAGINED = 2000  # colours of each kind that `widen` adds
 EXPOSURE, CAST = 0.4, 0.03  # log gains: the range for all channels, and each one's own scatter
-SKINS = (-50, 0.15, 40), (70, 0.75, 250)  # hue (purple to greened yellow), saturation, value
-NO_SKINS = (130, 0.2, 0), (250, 1, 255)  # green to blue
-EXPOSED_SHARE, SKIN_SHARE = 0.2, 0.05
+EXPOSED_SHARE = 0.2
+# Ranges of hue, saturation and value; whether they are potato; and their share of the weight.
+EXPECTED = [
+    ((-50, 0.15, 40), (70, 0.75, 250), True, 0.08),  # skins from purple to greened yellow
+    ((-120, 0.0, 25), (120, 0.25, 120), True, 0.03),  # near-black ones
+    ((130, 0.25, 0), (250, 1.0, 255), False, 0.05),  # green to blue
+]
+SEEN_SHARE = 0.001  # in a cube of 16 levels a side
 JUDGED_PICTURES = 16  # a random choice of so many judges rival models
 SHAPES_FIT = 0.9  # shapes are checked if that would keep this share of the training masks
 LOOKED_AT = 500_000  # pixels of a picture, evenly spread, from which those are taken
@@ -76,18 +81,20 @@ def gather(
             weights.append(np.full(len(places), share / max(len(places), 1)))
         if try_shapes and flat.any() and not flat.all():
             small = shrink(mask.view(np.uint8))
-            drawn += np.count_nonzero(small)
-            kept += np.count_nonzero(keep_tubers(small).mask & small)
+            drawn += cv2.countNonZero(small)
+            kept += cv2.countNonZero(keep_tubers(small).mask * small)
             thumbnails.append((random.random(), (shrink(rgb), small)))
             thumbnails = sorted(thumbnails, key=lambda entry: entry[0])[:JUDGED_PICTURES]
     is_potato, shares = np.concatenate(classes), np.concatenate(weights)
     if is_potato.all() or not is_potato.any():
         missing = "background" if is_potato.any() else "potato"
         raise ValueError(f"the training data has one class only: it shows no {missing}")
-    totals = np.bincount(is_potato, shares)
-    wanted = np.clip(totals / totals.sum(), RAREST_CLASS, 1 - RAREST_CLASS)
-    shares *= (wanted / totals)[is_potato.view(np.uint8)]
     shapes = try_shapes and bool(kept >= SHAPES_FIT * drawn)
+    totals = np.bincount(is_potato, shares)
+    rarest = RAREST_CLASS if shapes else 0
+    shares *= (np.clip(totals / totals.sum(), rarest, 1 - rarest) / totals)[
+        is_potato.view(np.uint8)
+    ]
     return Pixels(np.concatenate(colours), is_potato, shares), [t for _, t in thumbnails], shapes
 
 
@@ -103,12 +110,17 @@ def widen(pixels: Pixels, seed: int) -> Pixels:
         random.uniform(-EXPOSURE, EXPOSURE, (IMAGINED, 1)) + random.normal(0, CAST, (IMAGINED, 3))
     )
     exposed = np.minimum(colours[drawn] * gains, 255)
-    hsv = np.array([random.uniform(*box, (IMAGINED, 3)) for box in (SKINS, NO_SKINS)], np.float32)
+    lows, highs, classes, weights = zip(*EXPECTED, strict=True)
+    hsv = random.uniform(lows, highs, (IMAGINED, len(EXPECTED), 3)).astype(np.float32)
     hsv[..., 0] %= 360
-    imagined = np.concatenate([exposed, *cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB)]).astype(np.uint8)
-    added = np.repeat([EXPOSED_SHARE, SKIN_SHARE, SKIN_SHARE], IMAGINED) / IMAGINED
-    return Pixels(
-        np.concatenate([colours, imagined]),
-        np.concatenate([potato, potato[drawn], np.repeat([True, False], IMAGINED)]),
-        np.concatenate([(1 - added.sum()) * shares, added]),
-    )
+    expected = cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB).swapaxes(0, 1)
+    added = np.repeat([EXPOSED_SHARE, *weights], IMAGINED) / IMAGINED
+    colours = np.concatenate([colours, exposed, *expected]).astype(np.uint8)
+    potato = np.concatenate([potato, potato[drawn], np.repeat(classes, IMAGINED)])
+    shares = np.concatenate([(1 - added.sum()) * shares, added])
+    # A skin is not expected in a colour that the rig's background is seen to have.
+    seen = len(colours) - len(EXPECTED) * IMAGINED
+    cells = np.ravel_multi_index(tuple(colours.T // 16), (16, 16, 16))
+    background = np.bincount(cells[:seen], (shares * ~potato)[:seen], 16**3) > SEEN_SHARE
+    shares[seen:][potato[seen:] & background[cells[seen:]]] = 0
+    return Pixels(colours, potato, shares / shares.sum())

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from houghkit._pictures import check_size
 
+from ._belt import Field
 from ._checks import MAX_SEED, check_count
 from ._colour import Bytes
 
@@ -29,7 +30,6 @@ _COVER = 0.2  # the share of the picture that tubers take
 _TRIES = 300
 
 Colour = str | tuple[int, int, int]
-Field = NDArray[np.float32]
 
 
 def make_scene(
@@ -70,7 +70,7 @@ def make_scene(
     if not colours:
         raise ValueError("skins must name at least one colour")
     random = np.random.default_rng(check_count("seed", seed, 0, MAX_SEED))
-    picture = _colour(belt, BELTS) * (1 + 0.02 * _mottle(random, shape, 40))[..., None]
+    picture: Field = _colour(belt, BELTS) * (1 + 0.02 * _mottle(random, shape, 40))[..., None]
     taken = np.zeros(shape, np.uint8)
     if clutter:
         _add_clutter(picture, taken)
@@ -87,12 +87,12 @@ def make_scene(
     y, x = np.ogrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]
     picture *= (1 - 0.12 * (x - random.uniform(-0.4, 0.4)) ** 2 - 0.1 * y**2)[..., None]
     picture = cv2.GaussianBlur(picture, (3, 3), 0.6)
-    picture += 2.5 * random.standard_normal(picture.shape, np.float32)
-    return np.clip(picture, 0, 255).astype(np.uint8), mask.view(bool)
+    noise = 2.5 * random.standard_normal(picture.shape, np.float32)
+    return np.clip(picture + noise, 0, 255).astype(np.uint8), mask.view(bool)
 
 
 def _colour(colour: Colour, named: dict[str, tuple[int, int, int]]) -> Field:
-    value = named.get(colour) if isinstance(colour, str) else colour
+    value = named.get(colour, ()) if isinstance(colour, str) else colour
     if np.shape(value) != (3,):
         raise ValueError(f"a colour is (R, G, B) or one of {', '.join(named)}, got {colour!r}")
     return np.array(value, np.float32)

@@ -1,8 +1,9 @@
 """Telling tubers from rails, cards, rulers, labels and dirt by their outlines."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from houghkit._jit import kernel
 
 from ._colour import Bytes
-from ._split import Depths, Window, depth_of, lobes_of
+from ._split import NECK, WIDE_NECK, Depths, Window, depth_of, lobes_of
 from ._thumbnail import SQUARE
 
 SMALLEST_AREA = 24  # cells; below it there is no shape to judge
@@ -22,11 +23,13 @@ CRACKED = 0.88  # an object that fills more may be one tuber, whatever its holes
 POINTED = 0.86  # a gap between tubers fills less, and a blemish more
 SQUARENESS = 0.62  # see `_squareness`; a fingerling with parallel sides has 0.55
 PATCH_AREA = 400  # cells; in a larger square the corners are beyond doubt
+ROUND_SIDES = 10  # of a polygon that follows a pair of tubers to within a cell
+LONGEST_CHORD = 5.0
 SLENDER = 6.0  # length over width, beyond any fingerling
 STALK = 0.4  # what is thinner than this share of a lobe is something lying against it
 STALK_AREA = 0.12  # unless it is this small: a knob or a sprout
 
-Outline = NDArray[np.int32]  # (N, 1, 2) points x, y
+Outline = NDArray[Any]  # int32 (N, 1, 2): points x, y
 
 _LONE = np.zeros((0, 0), np.float32)
 
@@ -56,6 +59,9 @@ def keep_tubers(mask: Bytes, looks_right: Callable[[Piece], bool] | None = None)
     tubers: list[Piece] = []
     gaps: list[Outline] = []
     for whole, holes in objects_in(mask, SMALLEST_AREA):
+        if not (looks_right or holes) and _is_round_group(whole, mask.shape):
+            tubers.append(whole)
+            continue
         pieces, depth, corner = [whole], _LONE, (0, 0)
         # The frame makes any crowd look convex.
         if whole.solidity < CONVEX or (holes and is_cornered(whole, mask.shape)):
@@ -64,6 +70,8 @@ def keep_tubers(mask: Bytes, looks_right: Callable[[Piece], bool] | None = None)
             gaps += open_gaps(whole, holes, filled, corner)
             depth = depth_of(filled)
             pieces = list(_lobes(depth, corner))
+            if len(pieces) == 1 and _is_made(pieces[0], mask.shape, depth, corner):
+                pieces = list(_lobes(depth, corner, WIDE_NECK))  # a tuber against a label?
         for piece in pieces:
             if _is_made(piece, mask.shape, depth, corner):
                 result.made.append(piece)
@@ -79,7 +87,7 @@ def keep_tubers(mask: Bytes, looks_right: Callable[[Piece], bool] | None = None)
     for piece in result.tubers:
         cv2.drawContours(result.mask, [piece.outline], 0, 1, cv2.FILLED)
     if gaps:  # but not a tuber that lies loose in one
-        among = np.ones_like(mask)
+        among: Bytes = np.ones_like(mask)
         _clear(among, gaps, (0, 0))
         result.mask[...] &= among | mask
     return result
@@ -89,9 +97,8 @@ def boxes_in(mask: Bytes, largest: float) -> list[Outline]:
     """Return the outlines of the solid, straight-sided objects of up to `largest` cells."""
     outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     pieces = (_piece(line) for line in outlines if PATCH_AREA < cv2.contourArea(line) <= largest)
-    return [
-        p.outline for p in pieces if p.solidity > CONVEX and _is_made(p, mask.shape, _LONE, (0, 0))
-    ]
+    solid = (piece for piece in pieces if piece.solidity > CONVEX)
+    return [piece.outline for piece in solid if _is_made(piece, mask.shape, _LONE, (0, 0))]
 
 
 def objects_in(mask: Bytes, least_area: float) -> Iterator[tuple[Piece, list[Outline]]]:
@@ -156,9 +163,9 @@ def _clear(filled: Bytes, gaps: list[Outline], corner: tuple[int, int]) -> None:
     cv2.drawContours(filled, gaps, -1, 1, offset=offset)
 
 
-def _lobes(depth: Depths, corner: tuple[int, int]) -> Iterator[Piece]:
+def _lobes(depth: Depths, corner: tuple[int, int], neck: float = NECK) -> Iterator[Piece]:
     """Yield an object's lobes, each without any thin thing that lies against it."""
-    for window, lobe, radius in lobes_of(depth):
+    for window, lobe, radius in lobes_of(depth, neck):
         piece = _largest(lobe, window, corner)
         if piece.area < SMALLEST_AREA:
             continue
@@ -177,13 +184,26 @@ def _largest(mask: Bytes, window: Window, corner: tuple[int, int]) -> Piece:
     return _piece(max(outlines, key=cv2.contourArea))
 
 
+def _is_round_group(piece: Piece, shape: tuple[int, ...]) -> bool:
+    """Tell two or three touching tubers, with no box among them, without splitting them."""
+    if not RAGGED < piece.solidity < CONVEX or _is_made(piece, shape, _LONE, (0, 0)):
+        return False
+    radius = 2 * piece.area / cv2.arcLength(piece.outline, True)
+    if piece.area > 3 * math.pi * radius**2:
+        return False
+    corners = cv2.approxPolyDP(piece.outline, 1, True)[:, 0].tolist()
+    sides = sorted(map(math.dist, corners, corners[1:] + corners[:1]))
+    # A box has two long sides, at the least; an arc's chords grow as the root of its radius.
+    return len(sides) >= ROUND_SIDES and sides[-2] < LONGEST_CHORD * math.sqrt(radius)
+
+
 def _in_chart(piece: Piece, boxes: NDArray[np.int64]) -> bool:
     """Tell a card's patch, too small to look square, by the rejected ones of its size around it."""
-    if piece.area > PATCH_AREA:
+    if piece.area > PATCH_AREA or len(boxes) < 3:
         return False
     box = cv2.boundingRect(piece.hull)
     reach = np.array([3.5, 3.5, 0.3, 0.3]) * max(box[2:])
-    return np.count_nonzero((np.abs(boxes - box) <= reach).all(axis=1)) >= 3
+    return bool((np.abs(boxes - box) <= reach).all(axis=1).sum() >= 3)
 
 
 def _is_made(piece: Piece, shape: tuple[int, ...], depth: Depths, corner: tuple[int, int]) -> bool:

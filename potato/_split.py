@@ -11,6 +11,7 @@ from houghkit._jit import kernel
 from ._colour import Bytes
 
 NECK = 0.8  # two lobes are two tubers if their neck is narrower than this share of the smaller
+WIDE_NECK = 0.97  # where something else says that there are two things
 KNOB = 0.6  # a lobe under this share of the other's width needs a neck narrower in proportion
 SMALLEST_DIP = 1.0  # pixels; less is the grid's own unevenness
 LEVELS_A_PIXEL = 16

@@ -44,9 +44,10 @@ def classify_boxes(rgb: Bytes, model: Model, boxes: Boxes, mask: Bytes) -> None:
 
 def classify_all(rgb: Bytes, model: Model) -> Bytes:
     """Return the model's answer, 0 or 1, for every pixel."""
-    mask = np.empty(rgb.shape[:2], np.uint8)
-    boxes = np.full((len(mask), 4), (0, 1, 0, mask.shape[1]), np.int32)
-    boxes[:, :2] += np.arange(len(mask), dtype=np.int32)[:, None]
+    height, width = rgb.shape[:2]
+    mask = np.empty((height, width), np.uint8)
+    boxes = np.full((height, 4), (0, 1, 0, width), np.int32)
+    boxes[:, :2] += np.arange(height, dtype=np.int32)[:, None]
     classify_boxes(rgb, model, boxes, mask)
     return mask
 

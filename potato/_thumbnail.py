@@ -1,5 +1,7 @@
 """Objects are found on a thumbnail, and only their outlines are traced on the whole picture."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +28,7 @@ def shrink(picture: Bytes) -> Bytes:
     return cv2.resize(picture, (max(round(width * scale), 1), max(round(height * scale), 1)))
 
 
-def enlarge(small: Bytes, shape: tuple[int, ...]) -> tuple[Bytes, NDArray[np.int32], Boxes]:
+def enlarge(small: Bytes, shape: tuple[int, ...]) -> tuple[Bytes, NDArray[Any], Boxes]:
     """Return a thumbnail's mask at full size; and the cells on its outline, with their boxes."""
     rows, columns = (
         (np.arange(cells + 1) * side + cells // 2) // cells
@@ -42,7 +44,7 @@ def enlarge(small: Bytes, shape: tuple[int, ...]) -> tuple[Bytes, NDArray[np.int
 
 
 def trace(
-    rgb: Bytes, thumbnail: Bytes, small: Bytes, cells: NDArray[np.int32], boxes: Boxes, mask: Bytes
+    rgb: Bytes, thumbnail: Bytes, small: Bytes, cells: NDArray[Any], boxes: Boxes, mask: Bytes
 ) -> None:
     """Within the boxes, set each pixel of `mask` to the side of the outline that it resembles."""
     soft = cv2.GaussianBlur(small.astype(np.float32), (3, 3), 0)
@@ -59,7 +61,7 @@ def _trace(
     rgb: Bytes,
     thumbnail: Bytes,
     soft: NDArray[np.float32],
-    cells: NDArray[np.int32],
+    cells: NDArray[Any],
     boxes: Boxes,
     mask: Bytes,
 ) -> None:

@@ -23,9 +23,10 @@ MAX_ITERATIONS = 10_000
 MAX_SAMPLES = 384  # colours are pooled until there are no more; one component needs at most 256
 BINS = (64, 32, 16)  # along each axis, when one, two and three components are compared
 WORTH_ADDING = 0.9  # a further component must shrink the classes' overlap to this share
-ATTEMPTS = 8  # trainings, of which that with the best masks is kept
+ATTEMPTS = 12  # trainings, of which that with the best masks is kept
 WHOLE_COLOUR = component_indices("Y Cb Cr")  # always a candidate: hue is noisy on grey tubers
 PROP_RED, PROP_WARMTH = 90, 1.25  # red, and red over blue, that no shadow reaches
+ERROR_WEIGHT = 2  # against the masks' error: only this one covers the imagined colours
 USELESS = 0.9  # of the error of always answering the same
 
 
@@ -99,7 +100,9 @@ def train(
         neurons[:, :-2] = neurons[:, :-2] @ whitening  # so that the model takes plain components
         neurons[:, -2] -= neurons[:, :-2] @ centre
         names = tuple(COMPONENTS[index] for index in inputs)
-        return Model(names, neurons.tolist(), weights[-1], shapes, tuple(history.tolist()))
+        return Model(
+            names, tuple(map(tuple, neurons)), weights[-1], shapes, tuple(history.tolist())
+        )
 
     # The error counts a grey rail as much as a grey tuber, which only the finished masks can tell.
     several = shapes and sum(mask.size for _, mask in thumbnails) > CELLS / 2
@@ -138,7 +141,10 @@ def _loss(thumbnails: list[Labelled], model: Model) -> float:
         np.count_nonzero(keep_tubers(classify_all(rgb, model)).mask != mask)
         for rgb, mask in thumbnails
     )
-    return wrong / max(sum(np.count_nonzero(mask) for _, mask in thumbnails), 1) + model.history[-1]
+    return (
+        wrong / max(sum(np.count_nonzero(mask) for _, mask in thumbnails), 1)
+        + ERROR_WEIGHT * model.history[-1]
+    )
 
 
 def _best_separating(values: Bytes, potato: Mask, shares: Floats) -> list[int]:

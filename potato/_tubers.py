@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from ._checks import check_plane
 from ._colour import Bytes, to_rgb8
 from ._shapes import Outline, fill, objects_in, open_gaps
-from ._split import Window, depth_of, lobes_of
+from ._split import WIDE_NECK, Window, depth_of, lobes_of
 from ._thumbnail import SQUARE
 
 SMALLEST_AREA = 16  # pixels
@@ -20,7 +20,6 @@ SMALLEST_SHARE = 0.01  # of the largest tuber's area; less is a crumb
 PLAIN = 0.985  # an object that fills so much of its hull has no neck
 SPLIT_RADIUS = 20  # wider objects are split at a smaller scale, down to this many pixels
 DEEP_NOTCH = 0.4  # of the smaller lobe's radius; two such notches mean long tubers side by side
-WIDE_NECK = 0.97  # and theirs may be this wide
 COLOUR_SAMPLES = 4096
 RIM = 0.5  # the pixels' centres span so much less than the object, on average
 
@@ -158,7 +157,8 @@ def _lobes(filled: Bytes, own: Bytes, radius: float) -> Iterator[tuple[tuple[int
     free = 1 - small
     for (rows, columns), lobe, _ in lobes:
         # The true outline runs up to a step beyond the sampled one.
-        rim = cv2.dilate(lobe, SQUARE) & free[rows, columns]
+        rim: Bytes = cv2.dilate(lobe, SQUARE)
+        rim &= free[rows, columns]
         free[rows, columns] -= rim
         lobe = (lobe | rim).repeat(step, axis=0).repeat(step, axis=1)
         y, x = rows.start * step - step // 2, columns.start * step - step // 2

@@ -13,6 +13,7 @@ from scipy import ndimage, optimize
 
 import potato
 
+LAYOUTS = [("apart", 12), ("touching", 12), ("crowded", 100)]  # and their numbers of tubers
 SQUARE = np.ones((5, 5), np.uint8)
 
 
@@ -102,8 +103,10 @@ def segmentation(shape, budget):
     network = fit_scikit_learn(inputs(rgb[::4, ::4], ["Cr"]), mask[::4, ::4]) if SKLEARN else None
     table = (np.arange(256) > 125).astype(np.uint8)
     size = f"{shape[0] * shape[1] / 1e6:.2g} MP"
-    for layout in ("apart", "touching"):
-        picture, _ = potato.make_scene("blue", 12, shape=shape, touching=layout != "apart", seed=1)
+    for layout, count in LAYOUTS[: 3 if budget else 1]:
+        picture, _ = potato.make_scene(
+            "blue", count, shape=shape, touching=layout != "apart", seed=1
+        )
         frames = cycle([picture, picture[::-1].copy()])  # not always the one in the cache
 
         def ours(model, frames=frames):

@@ -1,5 +1,6 @@
 """`potato train`."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -13,6 +14,26 @@ from houghkit._cli.progress import track
 from . import _options as options
 
 PLOT_SUFFIXES = (".png", ".pdf", ".svg")
+
+
+class OptimizerName(StrEnum):
+    """The choices of ``--optimizer``."""
+
+    iwo = "iwo"
+    backprop = "backprop"
+
+
+Preset = Annotated[
+    options.PresetName, typer.Option(case_sensitive=False, help="paper: exactly the paper's steps.")
+]
+Optimizer = Annotated[
+    OptimizerName, typer.Option(case_sensitive=False, help="Weeds or back-propagation.")
+]
+Components = Annotated[
+    str, typer.Option(metavar="LIST", help="auto, or up to three of R,G,B,Y,Cb,Cr,H,S,V,I.")
+]
+Hidden = Annotated[int, typer.Option(metavar="N", help="Hidden neurons.")]
+Seed = Annotated[int, typer.Option(metavar="N", help="Seed of the training.")]
 
 
 def train(
@@ -31,12 +52,12 @@ def train(
     other: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Patches of anything else.")
     ] = None,
-    preset: options.Preset = options.PresetName.default,
-    components: options.Components = "auto",
-    optimizer: options.Optimizer = options.OptimizerName.iwo,
-    hidden: options.Hidden = 5,
+    preset: Preset = options.PresetName.default,
+    components: Components = "auto",
+    optimizer: Optimizer = OptimizerName.iwo,
+    hidden: Hidden = 5,
     iterations: Annotated[int, typer.Option(metavar="N", help="Of the training.")] = 200,
-    seed: options.Seed = 0,
+    seed: Seed = 0,
     format: FormatOption = Format.table,
 ) -> None:
     """Train a model for one rig, from pictures with masks or from patches.

@@ -181,3 +181,19 @@ def test_threads_do_not_change_the_mask_nor_segment_its_input(model):
         houghkit.set_num_threads(threads)
     assert masks[0].any()
     assert np.array_equal(*masks)
+
+
+@pytest.mark.parametrize("model", [None, cr_model(True)])
+def test_a_label_that_touches_a_tuber_is_cut_off(model):
+    rgb, truth = flat_scene(BLUE)
+    rgb[73:123, 20:100][~truth[73:123, 20:100]] = (225, 190, 120)
+    assert iou(potato.segment(rgb, model), truth) > 0.95
+
+
+@pytest.mark.parametrize("model", [None, cr_model(True)])
+def test_tubers_on_a_ruler_are_kept_without_its_far_end(model):
+    rgb, truth = flat_scene(BLUE)
+    rgb[176:190, 10:300][~truth[176:190, 10:300]] = (225, 190, 120)
+    mask = potato.segment(rgb, model)
+    assert mask[truth].mean() > 0.99
+    assert not mask[:, 210:].any()
