@@ -1,6 +1,7 @@
 """Which of the survey's directions are fibres, and how strongly the others compete."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,36 +25,39 @@ _CLEAR_SHARE, _CLEAR_SUPPORT = 0.2, 0.12  # a clear peak: beside the best, and b
 _SAME_PLACE = 0.25  # the likeness of two families' cells above which they lie over each other
 _FINEST = 0.1  # the finest level that counts has a peak this high, against the highest
 _FAINT_CLAIM = 0.1  # on a lattice, directions under this share of the best claim are dropped
-_TIE = 0.8  # a claim this close leaves a lattice undecided, if it comes from a diagonal:
-_DIAGONAL = 22, 60  # so many degrees off. Nearer is the other slope of a wave, further a weft
+_DIAGONAL = 22, 60  # degrees off the fibres. Nearer is the other slope of a wave, further a weft
 # A rival halves the confidence at this share of the winner's claim: side by side, on a lattice.
 _HALVING_EXTENT, _HALVING_FIBROUSNESS = 0.2, 0.42
 
 
-def choose(levels: list[Level], cells: Survey, n: int) -> list[tuple[Family, float]]:
-    """Return up to `n` families, strongest first, each with the rivalry of the best one left out.
+class Choice(NamedTuple):
+    """The families of fibres, strongest first."""
 
-    A rivalry of 1 is to halve the confidence.
-    """
+    families: list[Family]
+    rivalries: list[float]  # how the best one left out competes with each; 1 halves the confidence
+    is_diagonal: bool  # whether that rival and the winner are a lattice's fibres and its diagonal
+
+
+def choose(levels: list[Level], cells: Survey, n: int) -> Choice:
+    """Choose up to `n` families."""
     candidates = _without_ghosts(_follow_peaks(levels, cells, n))
     families = _attested(candidates)
     if not families:
-        return []
+        return Choice([], [], False)
+    is_diagonal = False
     if _is_lattice(families, cells):
         claims = _fibrousness(candidates, cells)
         order = np.argsort(-claims, kind="stable")
         order = order[claims[order] > _FAINT_CLAIM * claims.max()]
-        families, claims, halving = (
-            [candidates[i] for i in order],
-            claims[order],
-            _HALVING_FIBROUSNESS,
-        )
-        if _is_undecided(families, claims, n):
-            return []
+        families, claims = [candidates[i] for i in order], claims[order]
+        halving = _HALVING_FIBROUSNESS
+        if len(families) > n:
+            apart = angles.difference(families[0].cluster.angle, families[n].cluster.angle)
+            is_diagonal = bool(_DIAGONAL[0] < abs(apart) < _DIAGONAL[1])
     else:
         claims, halving = _extents(families), _HALVING_EXTENT
-    rival = claims[n:].max(initial=0)
-    return [(families[i], rival / claims[i] / halving) for i in range(min(n, len(families)))]
+    rivalries = claims[n:].max(initial=0) / claims[:n] / halving
+    return Choice(families[:n], rivalries.tolist(), is_diagonal)
 
 
 def _follow_peaks(levels: list[Level], cells: Survey, n: int) -> list[Family]:
@@ -133,11 +137,3 @@ def _fibrousness(families: list[Family], cells: Survey) -> NDArray[np.float64]:
         irregular = sum(0.4**i * family.cut(level).broadband() for i, level in enumerate(levels))
         scores.append((max(irregular, 0) + 0.01) * (support + 0.01) ** (1 / 3))
     return np.array(scores)
-
-
-def _is_undecided(families: list[Family], claims: NDArray[np.float64], n: int) -> bool:
-    """Say if a lattice's fibres cannot be told from a diagonal next to them."""
-    if len(families) < n + 2:
-        return False
-    apart = angles.difference(families[0].cluster.angle, families[n].cluster.angle)
-    return bool(claims[n] > _TIE * claims[0] and _DIAGONAL[0] < abs(apart) < _DIAGONAL[1])

@@ -172,8 +172,10 @@ def test_find_ply_returns_the_measured_region():
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.float64])
-def test_memory_stays_under_40_bytes_a_pixel(dtype):
-    picture = np.dstack([128 + 20 * fibres((900, 1100), 45)] * 3).astype(dtype)
+@pytest.mark.parametrize("contrast", [0, 20], ids=["two looks", "one look"])
+def test_memory_stays_under_40_bytes_a_pixel(dtype, contrast):
+    noise = np.random.default_rng(0).normal(128, 3, (900, 1100))
+    picture = np.dstack([noise + contrast * fibres(noise.shape, 45)] * 3).astype(dtype)
     mask = np.tri(900, 1100, 900, dtype=bool)
     estimate(picture[:99, :99], mask=np.tri(99, dtype=bool))  # compiling is not counted
     tracemalloc.start()
@@ -181,3 +183,15 @@ def test_memory_stays_under_40_bytes_a_pixel(dtype):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 40 * mask.size
+
+
+def test_a_small_stitched_ply_is_found_under_its_threads():
+    truth = np.arange(60) * 3.01
+    made = [
+        scenes.make_scene("background", a, seed=SEED + i, stitched=True)
+        for i, a in enumerate(truth)
+    ]
+    for masked in False, True:
+        found = [estimate(p, mask=ply if masked else None).angle for p, ply in made]
+        errors = abs(difference(found, truth))
+        assert np.sum(errors > 2) <= 1 and np.sum(errors < 2) >= 54
