@@ -14,10 +14,10 @@ from ._readout import REACH
 from ._tiles import Grey
 
 LEAST_BELIEF = 0.9  # a refusal costs less than an invented angle
+MAX_TRUST = 30.0  # log odds
 RIVAL_DISTANCE = 15.0  # degrees; nearer peaks are gaps and laser lines, not another ply
 RIVAL_HEIGHTS = (0.35, 0.75)  # of the peak's; between them the confidence falls to 0
 GRATING_COHERENCE = 0.9
-MIRROR_GAIN = 0.8  # sigma is learnt on single tiles; with its mirror image a tile errs less
 INDEPENDENCE = 0.7  # tiles overlap, within and between scales: n are worth n to this power
 
 
@@ -26,24 +26,25 @@ def combined(rows: NDArray[np.float64], tiles: Sequence[Grey]) -> Orientation:
     if not len(rows):
         return Orientation.none()
     (angle, sigma, trust), logits = rows[:, :3].T, rows[:, 3:]
-    # Each further tile is one more chance of a false alarm, so the odds are shared out.
-    belief = 0.5 + 0.5 * np.tanh((trust - math.log(len(rows))) / 2)
     is_moire = np.abs(angles.difference(angle, _grating_angle(tiles[0]))) > RIVAL_DISTANCE
-    belief = np.where(is_moire, 0, belief) + 1e-12
+    odds = np.exp(np.where(is_moire, -MAX_TRUST, trust.clip(-MAX_TRUST, MAX_TRUST)))
+    belief = odds / (1 + odds)
     profile = np.average(logits - np.median(logits, 1, keepdims=True), 0, belief).clip(0)
     agree = np.abs(angles.difference(angle[:, None], angle)) <= REACH
     kept = agree[(agree @ belief).argmax()]
-    if belief[kept].max() < LEAST_BELIEF:
+    # A tile that disagrees was one more chance of a false alarm, and so it dilutes the odds.
+    overall = odds[kept].sum() / (odds[kept].sum() + len(rows))
+    if overall < LEAST_BELIEF:
         return Orientation.none(profile)
 
     weights = belief * kept / sigma**2
     mean = angles.mean(angle, weights)
-    squares = (MIRROR_GAIN * sigma) ** 2 + angles.difference(angle, mean) ** 2
+    squares = sigma**2 + angles.difference(angle, mean) ** 2
     count = weights.sum() ** 2 / (weights**2).sum()
     uncertainty = math.sqrt(np.average(squares, weights=weights) / count**INDEPENDENCE)
     is_far = np.abs(angles.difference(np.arange(len(profile)), mean)) > RIVAL_DISTANCE
     lead = np.interp(profile[is_far].max() / profile.max(), RIVAL_HEIGHTS, (1, 0))
-    return Orientation(mean, uncertainty, float(belief[kept].max() * lead), profile)
+    return Orientation(mean, uncertainty, float(overall * lead), profile)
 
 
 def _grating_angle(tile: Grey) -> float:

@@ -96,7 +96,8 @@ class Network:
         Returns
         -------
         space : (Θ, R) array
-            The final Hough space, from 0 to 1, on the grid ``model.grid``.
+            The final Hough space on the grid ``model.grid``, each bin weighted as in the score
+            of its angle.
         attention : (100, 100) array or None
             From 0 to 1; None from a network without attention.
         """
@@ -105,9 +106,10 @@ class Network:
             raise ValueError("the picture is too small or constant: there is nothing to explain")
         side = min(grey.shape)
         middle = Window((grey.shape[0] - side) // 2, (grey.shape[1] - side) // 2, side)
-        output = self._hough_network()(self._tensor([even_out(*view(grey, None, middle))]))
+        model = self._hough_network()
+        output = model(self._tensor([even_out(*view(grey, None, middle))]))
         attention = None if output.ply is None else output.ply[0, 0].sigmoid().cpu().numpy()
-        return output.space[0].cpu().numpy(), attention
+        return (output.space[0] * model.weights).cpu().numpy(), attention
 
     def _hough_network(self) -> HoughNetwork:
         if not isinstance(self.model, HoughNetwork):
