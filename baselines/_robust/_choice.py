@@ -37,6 +37,11 @@ class Choice(NamedTuple):
     rivalries: list[float]  # how the best one left out competes with each; 1 halves the confidence
     is_diagonal: bool  # whether that rival and the winner are a lattice's fibres and its diagonal
 
+    @property
+    def presence(self) -> float:
+        """That of the first family; 0 without one."""
+        return self.families[0].presence if self.families else 0.0
+
 
 def choose(levels: list[Level], cells: Survey, n: int) -> Choice:
     """Choose up to `n` families."""

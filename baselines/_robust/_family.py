@@ -16,12 +16,13 @@ from ._strips import Strips, cut_strips
 from ._survey import Cluster, Survey
 
 # Bare mould with scratches reaches this coherent area: so many tiles, and one in so many pixels.
-_CHANCE_TILES = 1.5
+_CHANCE_TILES = 1.2
 _PIXELS_A_CHANCE_TILE = 64_000
-_CHANCE_SIGMAS = 2.0
+_CHANCE_SIGMAS = 1.5
 _REGION = 0.35  # the ply is where the coherence is above this share of what is typical of it
 _REMAINS_POWER, _NOISELESS = 200, 0.185
 _STEPS_POWER, _STEPS_SKEW = 600, 0.3
+_SMALL_PICTURE = 200 * 200
 _IDLE = 0.07  # a level is skipped where its support is under this share of the best one's
 _OVERLAP = 1.1  # levels and rungs share their noise, which widens the error by this much
 _LEAST_ERROR = 0.003  # degrees that interpolation and rounding leave
@@ -125,7 +126,9 @@ def follow(levels: list[Level], cells: Survey, cluster: Cluster, sampled: bool) 
     )
     sigmas = math.hypot(*(max(s.sigmas, 0) for s in strips.values()))
     agreement = min((cluster.cells + 0.3) / 2, 1) * cluster.straightness
-    presence = (area + 0.1) * agreement * sigmas / _CHANCE_SIGMAS
+    # A large picture gives chance more tries, and a true ply far more evidence.
+    tries = max(levels[0].pixels / _SMALL_PICTURE, 1) ** 0.4
+    presence = (area + 0.1) * agreement * sigmas / _CHANCE_SIGMAS / tries
     if presence > 1 and _is_shading(max(strips.values(), key=lambda s: s.power)):
         presence, support = 0.0, np.zeros_like(support)
     return Family(levels, cluster, steep, slope, strips, support, presence)

@@ -16,7 +16,7 @@ from ._pyramid import GRAIN, Level
 LANE = 8  # neighbouring lines are pooled in lanes this wide
 LINE_LANES = 2  # what one laser line, gap or edge can fill
 _SECTION = 256  # rows at most that are sheared together, so that a tall level stays narrow
-_CHANCE = 0.2  # a local correlation that noise seldom reaches
+_CHANCE = 0.17  # a local correlation that noise seldom reaches
 _FAINT = 1.25 * LEVEL**2  # a pixel's share of a strip's square, at half the contrast of noise
 _GHOST = 0.5  # the least variance of a product, in the square of a strip's usual square
 _SAMPLE = 1 << 18  # pixels of a level that are enough to judge a rival
@@ -184,30 +184,37 @@ def _correlate(
             by_lane[1, lane] += product / 2
             by_lane[2, lane] += spread / 2
 
-    smooth = np.zeros((2, lanes + 4), np.float32)
+    counts = np.ones(lanes + 4, np.float32)
+    for _ in range(LINE_LANES):
+        best = by_lane[1].argmax()
+        counts[best + 2] = by_lane[1, best] = by_lane[2, best] = 0
+
+    smooth = np.zeros((3, lanes + 4), np.float32)  # products, squares, and products that count
     for j in range(strips):
         a, b, c, d = max(j - 2, 0), max(j - 1, 0), min(j + 1, strips - 1), min(j + 2, strips - 1)
-        for plane in range(2):
-            t = tiles[plane]
-            for lane in range(lanes + 4):
-                near = t[b, lane] + t[c, lane]
-                smooth[plane, lane] = t[a, lane] + t[d, lane] + 4 * near + 6 * t[j, lane]
-        p, s = smooth[0], smooth[1]
+        for lane in range(lanes + 4):
+            for plane in range(2):
+                near = tiles[plane, b, lane] + tiles[plane, c, lane]
+                far = tiles[plane, a, lane] + tiles[plane, d, lane]
+                smooth[plane, lane] = far + 4 * near + 6 * tiles[plane, j, lane]
+            smooth[2, lane] = smooth[0, lane] * counts[lane]
         for lane in range(lanes):
-            product = p[lane] + p[lane + 4] + 4 * (p[lane + 1] + p[lane + 3]) + 6 * p[lane + 2]
-            square = s[lane] + s[lane + 4] + 4 * (s[lane + 1] + s[lane + 3]) + 6 * s[lane + 2]
-            coherence[j, lane] = product / (square + 256 * faint)
-            by_lane[0, lane] += max(coherence[j, lane] - chance, 0.0)
+            square = _binomial(smooth, 1, lane) + 256 * faint
+            coherence[j, lane] = _binomial(smooth, 0, lane) / square
+            by_lane[0, lane] += max(_binomial(smooth, 2, lane) / square - chance, 0.0)
 
-    for _ in range(LINE_LANES):
-        by_lane[0, by_lane[0].argmax()] = 0
-        by_lane[1:, by_lane[1].argmax()] = 0
     scores[:] = 0
     for lane in range(lanes):
         scores[0] += by_lane[0, lane]
         scores[1] += math.log1p(by_lane[0, lane])
         scores[2] += by_lane[1, lane]
         scores[3] += by_lane[2, lane]
+
+
+@kernel(fastmath=True)
+def _binomial(rows: Floats, row: int, at: int) -> float:
+    near, far = rows[row, at + 1] + rows[row, at + 3], rows[row, at] + rows[row, at + 4]
+    return far + 4 * near + 6 * rows[row, at + 2]
 
 
 @kernel
