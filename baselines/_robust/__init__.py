@@ -25,7 +25,7 @@ _FAINT = 10  # the presence under which an answer gets a second look
 _ALONE = 1.5  # the presence that an answer needs if the other look does not confirm it
 _NEAR_AXIS = 4  # degrees
 _SURE = 0.6  # the confidence under which one gets it if a lattice's diagonal is the rival
-_GUESS = 0.25  # and the confidence under which that is no answer
+_GUESS = 0.22  # and the confidence under which that is no answer
 _THREAD = 7  # pixels across the widest bright thread or line that the second look removes
 
 
@@ -42,18 +42,16 @@ def robust_hough(grey: Floats, mask: NDArray[np.bool_] | None) -> Orientation:
     if presence >= _FAINT and not is_stitched:
         return first
     (second,), choice = _look(_without_threads(grey, mask), mask, 1)
-    if abs(angles.difference(second.angle, first.angle)) < APART / 2:
-        return replace(first, confidence=max(first.confidence, second.confidence * is_stitched))
     # The opening leaves flat patches, whose edges favour the rows and columns.
     is_on_axis = abs(angles.difference(2 * second.angle, 0)) < 2 * _NEAR_AXIS
-    least = _FAINT / 2 if is_on_axis else _ALONE
-    if choice.presence > least and second.confidence > max(first.confidence, _GUESS):
+    stands_alone = choice.presence > (_FAINT / 2 if is_on_axis else _ALONE)
+    if abs(angles.difference(second.angle, first.angle)) < APART / 2:
+        return replace(first, confidence=max(first.confidence, second.confidence * is_stitched))
+    if stands_alone and second.confidence > max(first.confidence, _GUESS):
         return second
-    if choice.presence > _FAINT / 2 and not is_stitched:  # two faint answers: neither stands
-        return Orientation.none(first.profile)
-    if presence < _ALONE or (is_stitched and first.confidence < _GUESS):
-        return Orientation.none(first.profile)
-    return first
+    if presence < _ALONE or (choice.presence > _FAINT / 2 and not is_stitched):
+        return Orientation.none(first.profile)  # too faint alone, or faint and contradicted
+    return Orientation.none(first.profile) if is_stitched and first.confidence < _GUESS else first
 
 
 def robust_families(grey: Floats, mask: NDArray[np.bool_] | None, n: int) -> list[Orientation]:

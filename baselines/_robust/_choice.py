@@ -36,11 +36,7 @@ class Choice(NamedTuple):
     families: list[Family]
     rivalries: list[float]  # how the best one left out competes with each; 1 halves the confidence
     is_diagonal: bool  # whether that rival and the winner are a lattice's fibres and its diagonal
-
-    @property
-    def presence(self) -> float:
-        """That of the first family; 0 without one."""
-        return self.families[0].presence if self.families else 0.0
+    presence: float  # the highest of any direction
 
 
 def choose(levels: list[Level], cells: Survey, n: int) -> Choice:
@@ -48,8 +44,8 @@ def choose(levels: list[Level], cells: Survey, n: int) -> Choice:
     candidates = _without_ghosts(_follow_peaks(levels, cells, n))
     families = _attested(candidates)
     if not families:
-        return Choice([], [], False)
-    is_diagonal = False
+        return Choice([], [], False, 0.0)
+    is_diagonal, presence = False, max(family.presence for family in families)
     if _is_lattice(families, cells):
         claims = _fibrousness(candidates, cells)
         order = np.argsort(-claims, kind="stable")
@@ -62,7 +58,7 @@ def choose(levels: list[Level], cells: Survey, n: int) -> Choice:
     else:
         claims, halving = _extents(families), _HALVING_EXTENT
     rivalries = claims[n:].max(initial=0) / claims[:n] / halving
-    return Choice(families[:n], rivalries.tolist(), is_diagonal)
+    return Choice(families[:n], rivalries.tolist(), is_diagonal, presence)
 
 
 def _follow_peaks(levels: list[Level], cells: Survey, n: int) -> list[Family]:
