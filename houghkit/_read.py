@@ -3,6 +3,7 @@
 import os
 import struct
 import warnings
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from ._memory import memory_errors
 from ._pictures import MAX_PIXELS, check_size
 
 MAX_FILE_BYTES = 2**31 - 1  # OpenCV's decoder takes no longer buffer
@@ -32,7 +34,7 @@ def read_image(path: str | os.PathLike[str]) -> NDArray[Any]:
     OSError
         The file cannot be opened, is cut short or is no picture.
     ValueError
-        It is over 160 megapixels, or is a TIFF that would be misread, such as a stack.
+        It is over 160 megapixels, or would be misread, as a TIFF stack or an animation would.
     """
     path = Path(path)
     if path.exists() and not path.is_file():
@@ -48,9 +50,10 @@ def read_image(path: str | os.PathLike[str]) -> NDArray[Any]:
     elif _check_tiff(path):
         return _read_without_alpha(path)
     try:
-        picture = cv2.imdecode(
-            np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
-        )
+        with memory_errors():
+            picture = cv2.imdecode(
+                np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
+            )
     except cv2.error:
         picture = None
     if picture is None:
@@ -65,26 +68,44 @@ def read_image(path: str | os.PathLike[str]) -> NDArray[Any]:
 def read_mask(path: str | os.PathLike[str]) -> NDArray[np.bool_]:
     """Read a mask: True where the file is more than half as bright as its brightest pixel.
 
-    So 0 and 1, 0 and 255, and a mask saved as a JPEG all mean the same.
+    So 0 and 1, 0 and 255, and a mask saved as a JPEG all mean the same. One that is drawn in
+    transparency alone raises ValueError, since either part could be the one that counts.
     """
     picture = read_image(path)
     level = picture if picture.ndim == 2 else picture.max(axis=2)
-    return level > max(level.max() / 2, 0)
+    mask: NDArray[np.bool_] = level > max(level.max() / 2, 0)
+    if (mask.all() or not mask.any()) and _is_partly_transparent(path):
+        raise ValueError(f"the mask {path} is drawn in transparency: save it as white on black")
+    return mask
+
+
+def _is_partly_transparent(path: str | os.PathLike[str]) -> bool:
+    with suppress(OSError, ValueError), _open(path) as image:  # Pillow reads fewer TIFFs
+        if image.has_transparency_data:
+            return bool(np.ptp(image.convert("RGBA").getchannel("A")))
+    return False
+
+
+def _open(path: str | os.PathLike[str]) -> Image.Image:
+    """Open a file's header. Our own limit on its size stands in for Pillow's warning."""
+    with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+        return Image.open(path)
 
 
 def _check_header(path: Path) -> None:
-    """Refuse an oversize picture before any memory is set aside for it."""
+    """Refuse an animation, and an oversize picture before any memory is set aside for it."""
     try:
-        with (
-            warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
-            Image.open(path) as header,
-        ):
+        with _open(path) as header:
             width, height = header.size
+            # A camera's JPEG may hold previews or a depth map behind the photograph.
+            is_animated = header.format != "MPO" and getattr(header, "is_animated", False)
     except Image.DecompressionBombError:
         raise ValueError(f"{path} is over the limit of {MAX_PIXELS // 10**6} megapixels") from None
-    except (OSError, ValueError):
+    except (OSError, ValueError, LookupError, struct.error):
         raise OSError(f"{path} {_UNREADABLE}") from None
     check_size(height, width, str(path))
+    if is_animated:
+        raise ValueError(f"{path} is an animation of several frames: save each on its own")
 
 
 def _check_tiff(path: Path) -> bool:
@@ -96,6 +117,8 @@ def _check_tiff(path: Path) -> bool:
             page = tiff.pages.first
             # Pages of another size are thumbnails or the levels of a pyramid.
             is_stack = any(other.shape == page.shape for other in islice(tiff.pages, 1, 4))
+            # ImageJ may describe a whole stack on its first page.
+            is_stack |= (tiff.imagej_metadata or {}).get("images", 1) > 1
             end = max(np.add(page.dataoffsets, page.databytecounts))
             height, width, bits = int(page.imagelength), int(page.imagewidth), page.bitspersample
             is_deep = int(bits) > 8
@@ -107,6 +130,8 @@ def _check_tiff(path: Path) -> bool:
     is_grey = page.photometric in (tifffile.PHOTOMETRIC.MINISBLACK, tifffile.PHOTOMETRIC.MINISWHITE)
     if is_stack or page.imagedepth > 1 or (is_grey and page.samplesperpixel > 2):
         raise ValueError(f"{path} is a stack of several pages or channels: save each on its own")
+    if page.dtype is not None and page.dtype.name in ("float16", "complex64", "complex128"):
+        raise ValueError(f"{path} holds {page.dtype.name} values: save it as float32 or integers")
     if is_deep and page.samplesperpixel > 1 and (is_grey or page.planarconfig != 1):
         raise ValueError(
             f"{path} is a {bits}-bit TIFF with planar or extra channels, which would be "

@@ -31,6 +31,8 @@ def mean(angles: ArrayLike, weights: ArrayLike | None = None) -> float:
     """Return the mean direction, or NaN where the angles are none or cancel out."""
     doubled = np.exp(2j * np.radians(np.asarray(angles, np.float64)))
     if weights is not None:
+        if np.shape(weights) != doubled.shape or np.any(np.less(weights, 0)):
+            raise ValueError("weights must have the angles' shape, and none may be negative")
         doubled = doubled * weights
     resultant = doubled.sum()
     if not abs(resultant) > 1e-12 * np.abs(doubled).sum():

@@ -99,7 +99,8 @@ def write_dataset(
     counts = _counts(kinds, count, splits, paper)
     seed, canvas, folder = check_seed(seed), Canvas(size), Path(folder)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise FileExistsError(f"{folder} exists and is not an empty folder; name a new one")
+        held = f" (it holds {min(folder.iterdir()).name})" if folder.is_dir() else ""
+        raise FileExistsError(f"{folder} exists and is not an empty folder{held}; name a new one")
     _check_photos(kinds, ply_photos, mold_photos, options)
     studio = _Studio(canvas, color, options)
     if ply_photos is not None:

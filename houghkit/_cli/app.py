@@ -4,10 +4,13 @@ import gc
 import io
 import logging
 import os
+import signal
 import sys
+import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import wraps
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -23,8 +26,9 @@ FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False, 
 
 
 def say(message: str) -> None:
-    """Print a message to standard error."""
-    print("\n".join(map(printable, message.splitlines())), file=sys.stderr, flush=True)
+    """Print a message to standard error. Where that is full or closed, the work goes on."""
+    with suppress(OSError):
+        print("\n".join(map(printable, message.splitlines())), file=sys.stderr, flush=True)
 
 
 def describe(error: BaseException) -> str:
@@ -61,7 +65,7 @@ def make_app(name: str, summary: str, *commands: Callable[..., None]) -> typer.T
 
     def show_version(asked: bool) -> None:
         if asked:
-            print(f"{name} (houghkit) {__version__}")
+            print(f"{name} (houghkit) {__version__}", flush=True)
             raise typer.Exit
 
     @app.callback()
@@ -82,21 +86,46 @@ def run(app: typer.Typer) -> None:
     # The decoders' own complaints would only repeat ours.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
     logging.getLogger("tifffile").setLevel(logging.CRITICAL)
+    # A scheduler's request to stop must remove the drafts, as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if sys.stderr is None:
+        sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
+    if sys.stdout is None:
+        say("error: standard output is closed")
+        sys.exit(EXIT_OTHER)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     # Importing numba makes many lasting objects: sweeping them, at exit too, costs 0.3 s.
     gc.set_threshold(100_000, 50, 50)
     try:
         app(prog_name=app.info.name)
+    except OSError as error:  # from writing the help, the version or a complaint of usage
+        say(f"error: {describe(error)}")
+        sys.exit(EXIT_OTHER)
+    except Exception:  # Python would exit with 1, which says that a ply has failed.
+        say(traceback.format_exc())
+        sys.exit(EXIT_OTHER)
     finally:
+        _flush_streams()
         gc.freeze()
+
+
+def _flush_streams() -> None:
+    """Drop what cannot be written, or Python would meet the same closed pipe or full disk again."""
+    for stream in sys.stdout, sys.stderr:
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _answering_errors(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def guarded(*args: Any, **kwargs: Any) -> None:
         try:
-            with _compilation_notice():
+            from .._memory import memory_errors
+
+            with _compilation_notice(), memory_errors():
                 return command(*args, **kwargs)
         except BrokenPipeError:
             pass
@@ -104,10 +133,6 @@ def _answering_errors(command: Callable[..., None]) -> Callable[..., None]:
             say("interrupted")
         except (ValueError, OSError, ImportError, MemoryError) as error:
             say(f"error: {describe(error)}")
-        try:
-            sys.stdout.flush()
-        except OSError:  # or Python would complain of the same closed pipe or full disk at exit
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         raise typer.Exit(EXIT_OTHER)
 
     return guarded

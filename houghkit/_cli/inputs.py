@@ -23,28 +23,33 @@ def natural_key(path: StrPath) -> tuple[list[str | int], str]:
 def list_pictures(paths: StrPath | Iterable[StrPath]) -> list[Path]:
     """List files as given, and in place of each folder its pictures in natural order.
 
-    Folders are searched to any depth. Hidden files and folders, and files without a picture's
-    suffix, are left out. A missing file stays in the list, so that it gets its own error.
+    Folders are searched to any depth, through links too. Hidden files and folders, and files
+    without a picture's suffix, are left out. A missing file stays in the list, so that it
+    gets its own error.
     """
     pictures: list[Path] = []
     for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
         if not path.is_dir():
             pictures.append(path)
-        elif found := _search(path):
+        elif found := _search(path, set()):
             pictures += found
         else:
             raise ValueError(f"the folder {path} holds no pictures")
     return pictures
 
 
-def _search(folder: Path) -> list[Path]:
+def _search(folder: Path, seen: set[Path]) -> list[Path]:
+    """Each folder is searched once, however many links lead to it."""
+    if (real := folder.resolve()) in seen:
+        return []
+    seen.add(real)
     found: list[Path] = []
     with os.scandir(folder) as entries:
         visible = [entry for entry in entries if not entry.name.startswith(".")]
     for entry in sorted(visible, key=lambda entry: natural_key(entry.name)):
         path = folder / entry.name
-        if entry.is_dir(follow_symlinks=False):
-            found += _search(path)
+        if entry.is_dir(follow_symlinks=False) or (entry.is_symlink() and path.is_dir()):
+            found += _search(path, seen)
         elif path.suffix.lower() in PICTURE_SUFFIXES:
             found.append(path)
     return found

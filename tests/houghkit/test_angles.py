@@ -45,3 +45,9 @@ def test_theta_is_the_normal_with_y_down(angle):
     along = math.cos(math.radians(angle)), -math.sin(math.radians(angle))
     assert np.dot(along, (math.cos(theta), math.sin(theta))) == pytest.approx(0, abs=1e-9)
     assert distance(angles.angle_from_theta(theta), angle) < 1e-5
+
+
+@pytest.mark.parametrize("weights", [[1], [1, 2, 3], [-1, -1]])
+def test_weights_that_do_not_fit_are_refused(weights):
+    with pytest.raises(ValueError, match="weights"):
+        angles.mean([1, 2], weights)

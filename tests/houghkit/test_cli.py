@@ -29,6 +29,17 @@ def test_folders_give_their_pictures_in_natural_order(tmp_path):
     assert found == [tmp_path / name for name in ["missing.png", *wanted]]
 
 
+def test_linked_folders_are_searched_once(tmp_path):
+    for folder in "plies", "elsewhere":
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "a.png").touch()
+    (tmp_path / "plies/linked").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "elsewhere/back").symlink_to(tmp_path / "plies")
+    (tmp_path / "plies/loop").symlink_to(tmp_path / "plies/loop")
+    found = list_pictures(tmp_path / "plies")
+    assert found == [tmp_path / "plies/a.png", tmp_path / "plies/linked/a.png"]
+
+
 def test_a_folder_without_pictures_is_an_error(tmp_path):
     with pytest.raises(ValueError, match="holds no pictures"):
         list_pictures(str(tmp_path))

@@ -113,6 +113,8 @@ def test_a_header_that_claims_too_much_is_refused(tmp_path, side):
     "data, options, cause",
     [
         (np.stack([RGB[..., 0]] * 5), {}, "stack"),
+        (np.stack([RGB[..., 0]] * 5), {"imagej": True, "truncate": True}, "stack"),
+        (RGB[..., 0].astype(np.float16), {}, "float16"),
         (DEEP.transpose(2, 0, 1), {"photometric": "rgb", "planarconfig": "separate"}, "planar"),
         (DEEP[..., 0], {"photometric": "miniswhite"}, "white-is-zero"),
     ],
@@ -159,3 +161,37 @@ def test_masks(tmp_path, name, white):
     mask = np.hypot(*np.mgrid[-20:20, -30:30]) < 15
     cv2.imwrite(tmp_path / name, mask * np.uint8(white))
     assert_same(read_mask(tmp_path / name), mask)
+
+
+@pytest.mark.parametrize("name", ["a.gif", "a.png", "a.webp"])
+def test_an_animation_is_refused(tmp_path, name):
+    second = Image.fromarray(RGB[::-1])
+    Image.fromarray(RGB).save(tmp_path / name, save_all=True, append_images=[second])
+    with pytest.raises(ValueError, match=f"{name}.*several frames"):
+        read_image(tmp_path / name)
+
+
+def test_a_jpeg_with_a_preview_is_no_animation(tmp_path):
+    preview = Image.fromarray(RGB[::2, ::2])
+    Image.fromarray(RGB).save(tmp_path / "a.jpg", "mpo", save_all=True, append_images=[preview])
+    assert read_image(tmp_path / "a.jpg").shape == RGB.shape
+
+
+@pytest.mark.parametrize("paint", [0, 255])
+def test_a_mask_drawn_in_transparency_alone_is_refused(tmp_path, paint):
+    layer = np.full((8, 8, 4), paint, np.uint8)
+    layer[..., 3] = 255
+    Image.fromarray(layer).save(tmp_path / "opaque.png")
+    assert_same(read_mask(tmp_path / "opaque.png"), np.full((8, 8), paint > 0))
+    layer[:4, :, 3] = 0
+    Image.fromarray(layer).save(tmp_path / "layer.png")
+    with pytest.raises(ValueError, match=r"layer\.png is drawn in transparency"):
+        read_mask(tmp_path / "layer.png")
+
+
+def test_a_lack_of_memory_is_not_blamed_on_the_file(tmp_path, monkeypatch):
+    Image.fromarray(RGB).save(tmp_path / "a.png")
+    petabyte = (2**25, 2**25)
+    monkeypatch.setattr(cv2, "imdecode", lambda *_: cv2.resize(RGB, petabyte))
+    with pytest.raises(MemoryError):
+        read_image(tmp_path / "a.png")
