@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable
 
 import numpy as np
-from matplotlib import patheffects
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import CenteredNorm
@@ -20,7 +19,7 @@ from ._row import Row
 
 FIGURE_PIXELS = 1600
 MIN_COLOR_RANGE = 3.0  # degrees; a straight ply should look calm
-_STYLES = {"area": ":", "patch": "-", "measured": "-", "planned": "--"}
+_STYLES = {"area": (":", 2), "patch": ("-", 2), "measured": ("-", 5), "planned": ("--", 2)}
 
 
 def plot_ply(image: ArrayLike, rows: Row | Iterable[Row], ax: Axes | None = None) -> Axes:
@@ -31,10 +30,10 @@ def plot_ply(image: ArrayLike, rows: Row | Iterable[Row], ax: Axes | None = None
     """
     ax, rows = _axes(ax), _listed(rows)
     _show(image, ax)
-    rim = [patheffects.withStroke(linewidth=3.5, foreground="black")]
     for row in rows:
         for name, points in outlines(row).items():
-            ax.plot(*points.T, _STYLES[name], color=COLORS[name], label=name, path_effects=rim)
+            style, width = _STYLES[name]
+            ax.plot(*points.T, style, color=COLORS[name], linewidth=width, label=name)
     verdicts = (r.status if r.angle is None else f"{r.angle:.1f}° {r.status}" for r in rows)
     ax.set_title(", ".join(verdicts))
     return ax

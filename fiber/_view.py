@@ -141,7 +141,11 @@ def make_view(image: ArrayLike, mask: ArrayLike | None, roi: Roi | None, camera:
             raise ValueError("the mask leaves nothing to measure: it is white where pixels count")
         x, y = x + left, y + top
         counts = counts[y : y + h, x : x + w]
-    view = View(picture[y : y + h, x : x + w], counts, Plane((h, w), camera.rosette, _shift(x, y)))
+    picture = picture[y : y + h, x : x + w]
+    if picture.ndim == 3:  # Once, and not in each of the steps that follow.
+        grey, _ = standard_grey(picture, counts)
+        picture = picture if grey is None else grey
+    view = View(picture, counts, Plane((h, w), camera.rosette, _shift(x, y)))
     return view if camera.frame is None else _square_on(view, camera)
 
 

@@ -104,11 +104,8 @@ def memory(folder, quick):
         return
     files = pictures(folder, 64, 10)
     print_table(
-        ["Files of 64 × 64", "Pictures a second", "Peak memory, MiB"],
-        (
-            [10 * repeats, *(f"{n:.0f}" for n in batch(2, repeats, files))]
-            for repeats in (100, 1000)
-        ),
+        ["Files of 64 × 64", "Peak memory, MiB"],
+        ([10 * repeats, f"{batch(2, repeats, files)[1]:.0f}"] for repeats in (100, 1000)),
     )
 
 

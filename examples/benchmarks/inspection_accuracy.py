@@ -166,7 +166,7 @@ def real_cloth(folder):
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--photographs", type=Path, metavar="FOLDER")
-parser.add_argument("--count", type=int, default=60, help="scenes a row")
+parser.add_argument("--count", type=int, default=100, help="scenes a row")
 parser.add_argument("--quick", action="store_true", help="one scene a row")
 arguments = parser.parse_args()
 targets = rng.uniform(0, 180, 1 if arguments.quick else arguments.count)
