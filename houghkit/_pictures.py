@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from ._jit import kernel
 from ._threads import parallel
 
 MAX_PIXELS = 160_000_000
@@ -60,7 +61,7 @@ def to_grey(picture: NDArray[Any], dtype: DTypeLike = np.float32) -> NDArray[Any
         return picture
     height, width = picture.shape[:2]
     grey = np.empty((height, width), dtype)
-    red, _, blue = np.array(LUMA, dtype)
+    luma = np.array(LUMA, dtype)
     rows = 1 + _BLOCK_PIXELS // width
 
     def convert(start: int, stop: int) -> None:
@@ -69,9 +70,16 @@ def to_grey(picture: NDArray[Any], dtype: DTypeLike = np.float32) -> NDArray[Any
             return
         for top in range(start, stop, rows):
             block = slice(top, min(top + rows, stop))
-            r, g, b = np.moveaxis(picture[block], 2, 0).astype(dtype, order="C")
-            # Written around green, so that equal channels give exactly their value.
-            grey[block] = g + red * (r - g) + blue * (b - g)
+            _weigh(np.array(picture[block], dtype, order="C").ravel(), luma, grey[block].ravel())
 
     parallel(convert, height, grain=8 * rows)
     return grey
+
+
+@kernel
+def _weigh(rgb: NDArray[Any], luma: NDArray[Any], grey: NDArray[Any]) -> None:
+    red, blue = luma[0], luma[2]
+    for i in range(grey.size):
+        green = rgb[3 * i + 1]
+        # Written around green, so that equal channels give exactly their value.
+        grey[i] = green + red * (rgb[3 * i] - green) + blue * (rgb[3 * i + 2] - green)

@@ -73,7 +73,9 @@ def read_mask(path: str | os.PathLike[str]) -> NDArray[np.bool_]:
     """
     picture = read_image(path)
     level = picture if picture.ndim == 2 else picture.max(axis=2)
-    mask: NDArray[np.bool_] = level > max(level.max() / 2, 0)
+    brightest = max(level.max(), 0)
+    half = brightest / 2 if level.dtype.kind == "f" else brightest // 2
+    mask: NDArray[np.bool_] = level > half
     if (mask.all() or not mask.any()) and _is_partly_transparent(path):
         raise ValueError(f"the mask {path} is drawn in transparency: save it as white on black")
     return mask
