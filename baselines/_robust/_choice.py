@@ -30,23 +30,27 @@ _DIAGONAL = 22, 60  # degrees off the fibres. Nearer is the other slope of a wav
 _HALVING_EXTENT, _HALVING_FIBROUSNESS = 0.2, 0.42
 
 
-class Choice(NamedTuple):
-    """The families of fibres, strongest first."""
+class Pattern(NamedTuple):
+    """What the directions that were found say of the picture."""
 
-    families: list[Family]
-    rivalries: list[float]  # how the best one left out competes with each; 1 halves the confidence
-    is_diagonal: bool  # whether that rival and the winner are a lattice's fibres and its diagonal
-    presence: float  # the highest of any direction
+    presence: float = 0.0  # the highest of any direction
+    is_lattice: bool = False
+    is_diagonal: bool = False  # whether the winner and its rival are fibres and their diagonal
 
 
-def choose(levels: list[Level], cells: Survey, n: int) -> Choice:
-    """Choose up to `n` families."""
+def choose(
+    levels: list[Level], cells: Survey, n: int
+) -> tuple[list[tuple[Family, float]], Pattern]:
+    """Choose up to `n` families, strongest first, each with the rivalry of the best one left out.
+
+    A rivalry of 1 is to halve the confidence.
+    """
     candidates = _without_ghosts(_follow_peaks(levels, cells, n))
     families = _attested(candidates)
     if not families:
-        return Choice([], [], False, 0.0)
+        return [], Pattern()
     is_diagonal, presence = False, max(family.presence for family in families)
-    if _is_lattice(families, cells):
+    if is_lattice := _is_lattice(families, cells):
         claims = _fibrousness(candidates, cells)
         order = np.argsort(-claims, kind="stable")
         order = order[claims[order] > _FAINT_CLAIM * claims.max()]
@@ -58,7 +62,9 @@ def choose(levels: list[Level], cells: Survey, n: int) -> Choice:
     else:
         claims, halving = _extents(families), _HALVING_EXTENT
     rivalries = claims[n:].max(initial=0) / claims[:n] / halving
-    return Choice(families[:n], rivalries.tolist(), is_diagonal, presence)
+    return list(zip(families, rivalries.tolist(), strict=False)), Pattern(
+        presence, is_lattice, is_diagonal
+    )
 
 
 def _follow_peaks(levels: list[Level], cells: Survey, n: int) -> list[Family]:

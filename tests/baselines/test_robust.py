@@ -195,3 +195,14 @@ def test_a_small_stitched_ply_is_found_under_its_threads():
         found = [estimate(p, mask=ply if masked else None).angle for p, ply in made]
         errors = abs(difference(found, truth))
         assert np.sum(errors > 2) <= 1 and np.sum(errors < 2) >= 54
+
+
+@pytest.mark.parametrize("tow, float_over", [(12, 1), (8, 2), (24, 2)])
+def test_bright_and_dark_tows_give_their_own_directions(tow, float_over):
+    y, x = np.mgrid[:320, :320] // tow
+    warp, weft = fibres(x.shape, 0, spread=0) + 2.5, fibres(x.shape, 90, 1, spread=0) - 2.5
+    cloth = np.where((x + y) // float_over % 2, warp, weft)
+    found = np.array([family.angle for family in estimate_families(cloth)])
+    assert abs(difference(found[:, None], [0, 90])).min(axis=0).max() < 0.5
+    alone = estimate(cloth)
+    assert not abs(difference(alone.angle, [0, 90])).min() > 0.5 and alone.confidence < 0.5
