@@ -33,6 +33,7 @@ MIXTURE = {
 SMALL_SHARE = 0.15  # of its scenes without mould: smaller than a tile, so enlarged or padded
 MASKED_SHARE = 0.1  # likewise: seen through a user's mask
 UNMATCHED_SHARE = 0.2  # of its scenes with mould: brighter or darker than the ply
+STITCHED_SHARE = 0.35  # of the "stitched" stream's plies, beyond those that are stitched anyway
 TRAINING_SEEDS = (2**32, 2**40)  # clear of the seeds that users type and those of `fiber synth`
 # Making a scene costs as much as learning from it, so each is shown in several of its 8 poses.
 SHOWINGS = 3
@@ -119,8 +120,11 @@ def _scene(kind: str, rng: Generator) -> tuple[Any, float, Mask, Mask | None]:
     angle, seed = rng.uniform(0, 180), int(rng.integers(*TRAINING_SEEDS))
     options: dict[str, Any] = {"seed": seed}
     visible = None
-    if kind == "mixed":
+    if kind in ("mixed", "stitched"):
+        add_stitches = kind == "stitched" and rng.random() < STITCHED_SHARE
         kind = str(rng.choice(list(MIXTURE), p=list(MIXTURE.values())))
+        if add_stitches and kind in scenes.KINDS:
+            options["stitched"] = True
         chance = rng.random()
         if kind in ("background", "both"):
             if chance < UNMATCHED_SHARE:

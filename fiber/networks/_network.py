@@ -18,6 +18,8 @@ from ._tiles import Grey, Window, even_out, has_texture, scaled, tiles, view
 BATCH_CHANNELS = 128  # tiles at a time × the width; more would leave the CPU's cache
 FLIPS = ((), (2,), (3,), (2, 3))
 SEGMENT_SCALES = 3
+ENLARGEMENT = 1.4  # of the finest scale, which draws the edge more exactly
+STRONGEST_DENIAL = 2.0  # log odds; fibres that show at one scale need not show at another
 SEGMENT_CELL = 8  # pixels; sides are multiples of it, so that the pooling lines up
 
 
@@ -151,8 +153,14 @@ class Network:
             )
         grey, _ = standard_grey(image, None)
         shape = np.shape(image)[:2]
-        copies = [] if grey is None else [scaled(grey, size) for size in _segment_shapes(shape)]
-        maps = [self._ply_logits(even_out(copy)) for copy in copies if has_texture(copy)]
+        if grey is None:
+            return np.zeros(shape, bool)
+        maps: list[torch.Tensor] = []
+        for size in _segment_shapes(shape):
+            copy = scaled(grey, size)
+            # Enlarging adds ripples of its own, which must not be the only texture.
+            if (maps or copy.size <= grey.size) and has_texture(copy):
+                maps.append(self._ply_logits(even_out(copy)).clamp(min=-STRONGEST_DENIAL))
         if not maps:
             return np.zeros(shape, bool)
         logits = torch.cat([resized(part, maps[-1].shape[2:]) for part in maps]).mean(0)[None]
@@ -176,9 +184,8 @@ def _paired(
 
 
 def _segment_shapes(shape: tuple[int, ...]) -> list[tuple[int, int]]:
-    """Return the sizes to segment at: a tile's area, then doubled up to the picture's own."""
-    coarsest = TILE / math.sqrt(math.prod(shape))
-    scales = {min(coarsest * 2**level, 1.0) for level in range(SEGMENT_SCALES)}
-    sides = np.array(shape) / SEGMENT_CELL
-    cells = {tuple(np.rint(sides * s).clip(1, sides).astype(int).tolist()) for s in scales}
-    return [(rows * SEGMENT_CELL, columns * SEGMENT_CELL) for rows, columns in sorted(cells)]
+    """Return the sizes to segment at: a tile's area, then doubled, to a little over its own."""
+    coarsest = min(TILE / math.sqrt(math.prod(shape)), 1.0)
+    scales = {min(coarsest * 2**level, ENLARGEMENT) for level in range(SEGMENT_SCALES)}
+    cells = (np.outer(sorted(scales), shape) / SEGMENT_CELL + 1e-6).astype(int).clip(1)
+    return [(rows, columns) for rows, columns in (cells * SEGMENT_CELL).tolist()]

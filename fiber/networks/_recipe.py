@@ -7,7 +7,7 @@ from typing import Any, Self
 from ..scenes._kinds import KINDS
 from ._config import WIDTHS, Config, check_choice, check_range
 
-SCENES = ("mixed", *KINDS)
+SCENES = ("mixed", "stitched", *KINDS)
 MAX_STEPS = 10_000_000
 MAX_BATCH = 1024
 MAX_SEED = 2**32 - 1
@@ -30,7 +30,7 @@ class Recipe:
         A folder with a labels.csv. Without it, scenes are generated as they are needed.
     scenes : str
         Which scenes: one of `fiber.scenes.KINDS`, or "mixed" for all four with a few glass plies
-        and pictures without fibres.
+        and pictures without fibres, or "stitched" for that mixture with more stitched fabric.
     steps, batch, rate, seed
         The number of batches, their size over all processes, the highest learning rate, and the
         seed of the first weights and of the data.

@@ -210,3 +210,11 @@ def test_a_damaged_picture_is_named_even_from_a_worker(out, tmp_path):
         sample.file.write_text("not a picture")
     with pytest.raises((ValueError, OSError), match=r"^[^\n]*\.png is damaged[^\n]*$"):
         train(replace(TINY, data=str(tmp_path / "set")), out, workers=1)
+
+
+def test_the_stitched_stream_asks_for_stitches(monkeypatch):
+    asked, make = [], scenes.make_scene
+    monkeypatch.setattr(scenes, "make_scene", lambda *a, **k: asked.append(k) or make(*a, **k))
+    for name, expected in ("mixed", False), ("stitched", True):
+        Batches(Source(name, Config("dhn"), (0,)), 12, range(12))[0]
+        assert any(options.get("stitched") for options in asked) == expected
