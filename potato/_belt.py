@@ -17,6 +17,7 @@ NEAR_TINT, NEAR_LIGHT = 0.07, 0.2  # and by less than this from their surroundin
 MARGIN_VOTES = 3.0  # patches at the frame are likelier to be belt
 SKIN_VOTES = 0.2  # and those of a potato's colour less so
 SKIN_WARMTH = 0.22  # log of red over blue
+LEAST_GREEN = 0.28  # over red: red skin has more, red plastic less
 ROUGH = 10.0  # grey levels across three cells that halve a patch's votes
 ROUNDS = 5
 SMALLEST_SURFACE = 0.02  # of the picture; less may be a tuber of that colour
@@ -45,7 +46,8 @@ def find_belt(smooth: Bytes, edges: Bytes, within: Bytes | None = None) -> Belt:
     tones = cv2.transform(np.log(patches + DARK), OPPONENTS)
     votes = np.full((rows, columns), MARGIN_VOTES, np.float32)
     votes[2:-2, 2:-2] = 1
-    votes[tones[..., 1] > SKIN_WARMTH / 2**0.5] *= SKIN_VOTES
+    warm = tones[..., 1] > SKIN_WARMTH / 2**0.5
+    votes[warm & (patches[..., 1] > LEAST_GREEN * patches[..., 0])] *= SKIN_VOTES
     votes /= 1 + cv2.blur(roughness, (3, 3)) ** 2
     if within is not None:
         votes *= cv2.resize(within, (columns, rows)) + 1e-6

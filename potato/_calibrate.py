@@ -8,23 +8,25 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ._belt import DARK, SKIN_WARMTH, find_belt, join
+from ._belt import DARK, LEAST_GREEN, SKIN_WARMTH, find_belt, join
 from ._colour import Bytes
-from ._contrast import LEAST_TINT, Contrast, compare, nearer, objects
+from ._contrast import DEEP_SHADOW, LEAST_TINT, Contrast, compare, nearer, objects
 from ._shapes import CONVEX, Piece, Sorted, boxes_in, fill, is_cornered, keep_tubers
 from ._thumbnail import SQUARE
 
 UNLIT, WELL_LIT = 40, 200  # a picture whose brightest part lies between is brightened
 LARGE = 0.15  # of the picture: a rejected thing of this size may be a tray with tubers on it
 RAIL = 0.04  # and one of this size, if its outline is uneven, a rail with tubers against it
-FOREIGN = 0.1  # a share of blue or green cells that no tuber has, but a colour card does
+FOREIGN = 0.1  # a share of blue or green cells that gives away a scrap of a colour card
+CARD_TINT, CARD_LIGHT = 0.1, -0.35  # a card's blue patches and its frame, even on a blue belt
+GREENED = 0.6  # a plump tuber that has lain in the light may have this much
+GOLDEN = (0.6, 0.88)  # green over red in yellow skin; orange plastic has less, lemon more
 FLAT = 0.02  # paper and plastic typically vary by less than this share of their brightness
 SOFT = 0.4  # glare and shadows take more than this share of their radius to fade
-DEEP_SHADOW = -0.6  # what is flat and darker than this beside the belt may be a black tuber
 LOST_SHARE, LOST_AREA = 0.2, 0.01  # of all skin colour, and of the picture: more is a failure
 ROUGH_TINT = 0.08  # a belt that typically strays further from its own colour is no belt
 NIBBLED = 0.85  # a tuber that fills less of its hull is knobbly, or half found
-LEAST_GREEN = 0.28  # over red: red skin has more, red plastic less
+PALE_GREEN = 0.85  # over red: paper has more, purple skin less
 TAN = 140  # a warm picture with more red than this may be all skin
 LEAST_BARE = 0.08  # of the picture; a rough belt that shows less is mere chance
 OVERFLOWING = 0.3  # of the frame's length: no single tuber lies along more
@@ -39,8 +41,10 @@ class _View(NamedTuple):
 def find_tubers(thumbnail: Bytes) -> Bytes:
     """Return the thumbnail's mask, or raise ValueError if it would be a guess."""
     smooth = cv2.GaussianBlur(thumbnail, (3, 3), 0)
+    gain = 1.0
     if UNLIT < (brightest := int(smooth.max())) < WELL_LIT:
-        smooth = cv2.convertScaleAbs(smooth, alpha=WELL_LIT / max(brightest, 2 * UNLIT))
+        gain = WELL_LIT / max(brightest, 2 * UNLIT)
+        smooth = cv2.convertScaleAbs(smooth, alpha=gain)
     view = _View(smooth, cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, SQUARE))
     belt = find_belt(*view)
     contrast = compare(*view, belt)
@@ -51,7 +55,7 @@ def find_tubers(thumbnail: Bytes) -> Bytes:
         again = _search(view, both)
         if np.count_nonzero(again.mask) >= np.count_nonzero(found.mask):
             contrast, found = both, again
-    if doubt := _doubt(view, contrast, found, float(belt.bare.mean())):
+    if doubt := _doubt(view, contrast, found, float(belt.bare.mean()), gain):
         raise ValueError(
             f"cannot separate the picture: {doubt}. Spread the tubers on a plain belt of another "
             "colour than theirs, or train a model on this rig"
@@ -62,8 +66,9 @@ def find_tubers(thumbnail: Bytes) -> Bytes:
 def _search(view: _View, contrast: Contrast) -> Sorted:
     mask = objects(contrast)
     # A card goes whole, before its patches of skin colour can pass for tubers.
-    cv2.drawContours(mask, boxes_in(contrast.differs, LARGE * mask.size), -1, 0, cv2.FILLED)
-    return keep_tubers(mask, partial(_looks_right, view, contrast))
+    marked = contrast.differs | (contrast.tint > CARD_TINT) | (contrast.light < CARD_LIGHT)
+    cv2.drawContours(mask, boxes_in(marked, LARGE * mask.size), -1, 0, cv2.FILLED)
+    return keep_tubers(mask, view.smooth, partial(_looks_right, view, contrast))
 
 
 def _second_surface(found: Sorted) -> Bytes | None:
@@ -89,13 +94,15 @@ def _looks_right(view: _View, contrast: Contrast, piece: Piece) -> bool:
     window, inside = fill(piece.outline, view.smooth.shape)
     core = cv2.erode(inside, SQUARE, iterations=2)
     picture = view.smooth[window]
-    if not core.any() or cv2.mean(contrast.foreign[window], core)[0] > FOREIGN:
+    allowed = GREENED if piece.solidity > CONVEX else FOREIGN
+    if not core.any() or cv2.mean(contrast.foreign[window], core)[0] > allowed:
         return False
     colour = cv2.mean(picture, core)[:3]
     vivid = max(colour) > 170 and min(colour) < max(colour) / 4
-    pale = _warmth(colour) < SKIN_WARMTH / 2 and colour[1] > 90
+    vivid = vivid and not GOLDEN[0] * colour[0] < colour[1] < GOLDEN[1] * colour[0]
+    pale = _warmth(colour) < SKIN_WARMTH / 2 and colour[1] > max(90, PALE_GREEN * colour[0])
     stain = cv2.mean(contrast.tint[window], core)[0] < LEAST_TINT
-    stain = stain and cv2.mean(contrast.light[window], core)[0] > DEEP_SHADOW
+    stain = stain and DEEP_SHADOW < cv2.mean(contrast.light[window], core)[0] < 0
     if vivid or pale or stain:  # fine for a tuber, unless it is as even as a sticker or a puddle
         levels = np.sort(picture.max(axis=2)[core.view(bool)])
         if levels[len(levels) * 3 // 4] - levels[len(levels) // 4] < 2 * FLAT * (
@@ -113,7 +120,7 @@ def _is_skin(colour: Sequence[float]) -> bool:
     return _warmth(colour) > SKIN_WARMTH and colour[1] > LEAST_GREEN * colour[0]
 
 
-def _doubt(view: _View, contrast: Contrast, found: Sorted, bare: float) -> str | None:
+def _doubt(view: _View, contrast: Contrast, found: Sorted, bare: float, gain: float) -> str | None:
     """Name the reason, if there is one, not to trust what was found."""
     shape, size = found.mask.shape, found.mask.size
     kept, lost = np.count_nonzero(found.mask), _lost_area(view, contrast, found)
@@ -125,7 +132,7 @@ def _doubt(view: _View, contrast: Contrast, found: Sorted, bare: float) -> str |
     if _is_skin(belt):
         lost += sum(piece.area for piece in found.tubers if piece.solidity < NIBBLED)
         marked = cv2.morphologyEx(contrast.differs, cv2.MORPH_OPEN, SQUARE).mean() > LOST_AREA / 4
-        tan = belt[0] > TAN and _warmth(belt) > 2 * SKIN_WARMTH
+        tan = belt[0] > TAN * gain and _warmth(belt) > 2 * SKIN_WARMTH
         if lost > LOST_SHARE / 4 * kept or (not kept and (marked or tan or roughness > HEAPED)):
             return "the background has the colour of potatoes, or they fill the frame"
     if lost > max(LOST_AREA * size, LOST_SHARE * (lost + kept)):
@@ -135,9 +142,10 @@ def _doubt(view: _View, contrast: Contrast, found: Sorted, bare: float) -> str |
         return "the tubers are too like the background"
     for piece in found.tubers:
         if piece.area > LARGE * size and is_cornered(piece, shape):
-            inside = fill(piece.outline, shape)[1]
+            window, inside = fill(piece.outline, shape)
             along = inside.sum() - inside[1:-1, 1:-1].sum()  # the margin is empty, but at the frame
-            if piece.solidity < CONVEX or along > OVERFLOWING * 2 * sum(shape):
+            creased = cv2.mean(view.edges[window], inside)[1] > HEAPED
+            if creased or piece.solidity < CONVEX or along > OVERFLOWING * 2 * sum(shape):
                 return "the tubers lie in a heap, or merge with their surroundings"
     return None
 

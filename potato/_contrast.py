@@ -24,6 +24,8 @@ TINT_NOISES, LIGHT_NOISES = 3.5, 4.5  # nor do those under so many of the belt's
 BRIGHT_SAY, DARK_SAY = 0.3, 0.15  # against tint's 1: glare and shadows change the light too
 CLEAR_TINT = 0.45  # in a tuber with so much, darkness has no say at all
 SHADED = 0.72  # what is darker, beside its tuber, is likely shadow, tinted by light off the skin
+SHADE_TINT = 0.06  # the belt in shadow strays less from its own tint
+DEEP_SHADOW = -0.6  # what is darker than this beside the belt may be rot, or a black tuber
 LIKE_ENOUGH = 0.4  # of the way from the belt to the middle of the object
 LOBE_NECK = 0.85  # generous, so that touching tubers of two colours are each their own measure
 GLARE_SLOPE = 12  # grey levels across three cells; an object's edge is steeper
@@ -103,7 +105,11 @@ def objects(contrast: Contrast) -> Bytes:
     mask = np.zeros_like(contrast.differs)
     _select(*contrast[1:6], labels, depth, len(radii), mask)
     mask = cv2.morphologyEx(mask, cv2.MORPH_OPEN, SQUARE)
-    _bridge(contrast.differs, labels, mask)
+    # Enclosed shadow may be a gap among tubers: the shapes around it will tell.
+    outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    holes = cv2.drawContours(np.zeros_like(mask), outlines, -1, 1, cv2.FILLED) > mask
+    holes &= (contrast.tint < SHADE_TINT) & (contrast.light > DEEP_SHADOW) & (contrast.light < 0)
+    _bridge(contrast.differs & ~holes, labels, mask)
     return mask
 
 

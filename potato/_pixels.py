@@ -80,10 +80,10 @@ def gather(
             classes.append(np.full(len(places), potato))
             weights.append(np.full(len(places), share / max(len(places), 1)))
         if try_shapes and flat.any() and not flat.all():
-            small = shrink(mask.view(np.uint8))
+            thumbnail, small = shrink(rgb), shrink(mask.view(np.uint8))
             drawn += cv2.countNonZero(small)
-            kept += cv2.countNonZero(keep_tubers(small).mask * small)
-            thumbnails.append((random.random(), (shrink(rgb), small)))
+            kept += cv2.countNonZero(keep_tubers(small, thumbnail).mask * small)
+            thumbnails.append((random.random(), (thumbnail, small)))
             thumbnails = sorted(thumbnails, key=lambda entry: entry[0])[:JUDGED_PICTURES]
     is_potato, shares = np.concatenate(classes), np.concatenate(weights)
     if is_potato.all() or not is_potato.any():

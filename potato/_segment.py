@@ -57,7 +57,7 @@ def segment(rgb: ArrayLike, model: Model | None = None) -> NDArray[np.bool_]:
         mask, cells, boxes = enlarge(small, picture.shape)
         trace(picture, thumbnail, small, cells, boxes, mask)
     elif model.shapes:
-        small = keep_tubers(classify_all(thumbnail, model)).mask
+        small = keep_tubers(classify_all(thumbnail, model), thumbnail).mask
         mask, _, boxes = enlarge(small, picture.shape)
         classify_boxes(picture, model, boxes, mask)
     else:

@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 
 from houghkit._jit import kernel
 
+from ._belt import DARK
+from ._boxes import cut_box
 from ._colour import Bytes
-from ._split import NECK, WIDE_NECK, Depths, Window, depth_of, lobes_of
+from ._split import NECK, WIDE_NECK, Depths, Window, depth_of, lobes_of, split
 from ._thumbnail import SQUARE
 
 SMALLEST_AREA = 24  # cells; below it there is no shape to judge
@@ -22,12 +24,19 @@ RAGGED = 0.72  # and that even a knobbly one does
 CRACKED = 0.88  # an object that fills more may be one tuber, whatever its holes
 POINTED = 0.86  # a gap between tubers fills less, and a blemish more
 SQUARENESS = 0.62  # see `_squareness`; a fingerling with parallel sides has 0.55
+NOTCHED, SQUARISH = 0.935, 0.45  # solidity and squareness that one tuber in fifty reaches
+MOTLEY = 0.1  # radians: a tuber's cells typically stray half as far from its own tint
+BUSY = 0.24  # of its brightness: and vary less than this across three cells
 PATCH_AREA = 400  # cells; in a larger square the corners are beyond doubt
 ROUND_SIDES = 10  # of a polygon that follows a pair of tubers to within a cell
 LONGEST_CHORD = 5.0
 SLENDER = 6.0  # length over width, beyond any fingerling
 STALK = 0.4  # what is thinner than this share of a lobe is something lying against it
 STALK_AREA = 0.12  # unless it is this small: a knob or a sprout
+MOST_BOXES = 4  # that are cut off one object
+SMALLEST_GAP = 3  # cells within a hole's outline, which runs around it: a hole of one has 2
+CLUSTERED = 0.92  # three tubers around a gap fill less of their hull
+CONTACT = 0.65  # and touch on necks narrower than this
 
 Outline = NDArray[Any]  # int32 (N, 1, 2): points x, y
 
@@ -52,13 +61,17 @@ class Sorted(NamedTuple):
     ragged: list[Piece]  #: things with no shape
 
 
-def keep_tubers(mask: Bytes, looks_right: Callable[[Piece], bool] | None = None) -> Sorted:
+def keep_tubers(
+    mask: Bytes, picture: Bytes, looks_right: Callable[[Piece], bool] | None = None
+) -> Sorted:
     """Fill a thumbnail mask's holes, and keep the pieces that are shaped like tubers."""
     mask = cv2.morphologyEx(mask, cv2.MORPH_OPEN, SQUARE)
     result = Sorted(np.zeros_like(mask), [], [], [])
     tubers: list[Piece] = []
     gaps: list[Outline] = []
-    for whole, holes in objects_in(mask, SMALLEST_AREA):
+    waiting = [(*each, MOST_BOXES) for each in objects_in(mask, SMALLEST_AREA)]
+    while waiting:
+        whole, holes, cuts = waiting.pop()
         if not (looks_right or holes) and _is_round_group(whole, mask.shape):
             tubers.append(whole)
             continue
@@ -67,6 +80,11 @@ def keep_tubers(mask: Bytes, looks_right: Callable[[Piece], bool] | None = None)
         if whole.solidity < CONVEX or (holes and is_cornered(whole, mask.shape)):
             window, filled = fill(whole.outline, mask.shape)
             corner = (window[1].start, window[0].start)
+            if cuts and (box := cut_box(filled)) is not None:
+                result.made.append(_piece(box + np.array(corner, np.int32)))
+                rest = objects_in(filled & mask[window], SMALLEST_AREA, corner)
+                waiting += [(*each, cuts - 1) for each in rest]
+                continue
             gaps += open_gaps(whole, holes, filled, corner)
             depth = depth_of(filled)
             pieces = list(_lobes(depth, corner))
@@ -77,6 +95,8 @@ def keep_tubers(mask: Bytes, looks_right: Callable[[Piece], bool] | None = None)
                 result.made.append(piece)
             elif piece.solidity < RAGGED:
                 result.ragged.append(piece)
+            elif _is_printed(piece, picture):
+                result.made.append(piece)
             else:
                 (tubers if not looks_right or looks_right(piece) else result.made).append(piece)
     boxes = np.array([cv2.boundingRect(piece.hull) for piece in result.made]).reshape(-1, 4)
@@ -101,9 +121,11 @@ def boxes_in(mask: Bytes, largest: float) -> list[Outline]:
     return [piece.outline for piece in solid if _is_made(piece, mask.shape, _LONE, (0, 0))]
 
 
-def objects_in(mask: Bytes, least_area: float) -> Iterator[tuple[Piece, list[Outline]]]:
+def objects_in(
+    mask: Bytes, least_area: float, corner: tuple[int, int] = (0, 0)
+) -> Iterator[tuple[Piece, list[Outline]]]:
     """Yield each connected object with the outlines of its holes."""
-    outlines, links = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    outlines, links = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE, offset=corner)
     children: defaultdict[int, list[int]] = defaultdict(list)
     for index, parent in enumerate(links[0, :, 3].tolist() if outlines else ()):
         children[parent].append(index)
@@ -138,22 +160,48 @@ def open_gaps(
 ) -> list[Outline]:
     """Clear in `filled`, and return, the holes that are gaps among touching tubers.
 
-    A gap is pointed, and three or more plump lobes surround it. Other holes are blemishes.
+    Three or more plump lobes surround a gap, and a large one is pointed. Other holes are blemishes.
     `corner` is the (x, y) of that mask's first cell.
     """
-    large = [_piece(hole) for hole in holes if cv2.contourArea(hole) > SMALLEST_AREA / 3]
-    gaps = [hole.outline for hole in large if hole.solidity < POINTED or hole.area > whole.area / 2]
-    if not gaps:
-        return []
-    trial = filled.copy()
-    _clear(trial, gaps, corner)
-    if whole.solidity > CRACKED:
+    gaps: list[Outline] = []
+    plain: list[Outline] = []
+    for hole in (_piece(hole) for hole in holes if cv2.contourArea(hole) >= SMALLEST_GAP):
+        pointed = hole.solidity < POINTED or hole.area > whole.area / 2
+        (gaps if pointed and hole.area > SMALLEST_AREA / 3 else plain).append(hole.outline)
+    if gaps and whole.solidity > CRACKED:
+        trial = filled.copy()
+        _clear(trial, gaps, corner)
         lobes = list(_lobes(depth_of(trial), corner))
         plump = [piece.area for piece in lobes if piece.solidity > CRACKED]
         if len(plump) < 3 or max(piece.area for piece in lobes) > whole.area / 2:
             return []
-    filled &= trial
+    _clear(filled, gaps, corner)
+    if plain and whole.solidity < CLUSTERED:
+        junctions = list(_junctions(plain, filled, corner))
+        _clear(filled, junctions, corner)
+        gaps += junctions
     return gaps
+
+
+def _junctions(holes: list[Outline], filled: Bytes, corner: tuple[int, int]) -> Iterator[Outline]:
+    """Yield the holes around which a notched lobe falls into three or more."""
+    x, y = (np.array([hole[0, 0] for hole in holes]) - corner).T
+    for window, lobe, radius in lobes_of(depth_of(filled), CONTACT):
+        if _largest(lobe, window, corner).solidity > CLUSTERED:
+            continue
+        top, left = window[0].start, window[1].start
+        near = (y >= top) & (y < top + lobe.shape[0]) & (x >= left) & (x < left + lobe.shape[1])
+        own = [holes[i] for i in np.flatnonzero(near) if lobe[y[i] - top, x[i] - left]]
+        if not own:
+            continue
+        origin = (corner[0] + left, corner[1] + top)
+        _clear(lobe, own, origin)
+        labels, radii = split(depth_of(lobe), CONTACT)
+        for hole in own:
+            rim = np.minimum(hole[:, 0] - origin, (lobe.shape[1] - 1, lobe.shape[0] - 1)).clip(0)
+            around = np.unique(labels[rim[:, 1], rim[:, 0]])
+            if np.count_nonzero(radii[around] > STALK * radius) >= 3:
+                yield hole
 
 
 def _clear(filled: Bytes, gaps: list[Outline], corner: tuple[int, int]) -> None:
@@ -204,6 +252,22 @@ def _in_chart(piece: Piece, boxes: NDArray[np.int64]) -> bool:
     box = cv2.boundingRect(piece.hull)
     reach = np.array([3.5, 3.5, 0.3, 0.3]) * max(box[2:])
     return bool((np.abs(boxes - box) <= reach).all(axis=1).sum() >= 3)
+
+
+def _is_printed(piece: Piece, picture: Bytes) -> bool:
+    """Tell a scrap of a colour card, or of lettering: angular, and of many colours or edges."""
+    shape = picture.shape[:2]
+    if piece.solidity > NOTCHED and _squareness(piece.hull, *shape, _LONE, 0, 0) < SQUARISH:
+        return False
+    window, inside = fill(piece.outline, shape)
+    cells = cv2.erode(inside, SQUARE).view(bool)
+    if not cells.any():
+        return True
+    colours = picture[window][cells] + np.float32(DARK)
+    tints = colours / np.linalg.norm(colours, axis=1, keepdims=True)
+    motley = np.median(np.linalg.norm(tints - np.median(tints, axis=0), axis=1))
+    edges = cv2.morphologyEx(picture[window], cv2.MORPH_GRADIENT, SQUARE)[cells].max(axis=1)
+    return bool(motley > MOTLEY or np.median(edges) > BUSY * colours.max(axis=1).mean())
 
 
 def _is_made(piece: Piece, shape: tuple[int, ...], depth: Depths, corner: tuple[int, int]) -> bool:

@@ -138,7 +138,7 @@ def _discount_props(values: Bytes, potato: Mask, shares: Floats) -> Floats:
 def _loss(thumbnails: list[Labelled], model: Model) -> float:
     """Return the share of the true area by which the model's masks err, plus its own error."""
     wrong = sum(
-        np.count_nonzero(keep_tubers(classify_all(rgb, model)).mask != mask)
+        np.count_nonzero(keep_tubers(classify_all(rgb, model), rgb).mask != mask)
         for rgb, mask in thumbnails
     )
     return (

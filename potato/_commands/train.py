@@ -70,8 +70,10 @@ def train(
     from .. import _files, _train
     from .._drawing import save_convergence
 
-    plot = plot or out.with_name(f"{out.stem}_convergence.png")
     with usage_errors():
+        if out.is_dir():
+            raise ValueError(f"--out names the model's file, but {out} is a folder")
+        plot = plot or out.with_name(f"{out.stem}_convergence.png")
         if images and not (potato or other):
             inputs = [path for pair in _files.match_masks(images, masks) for path in pair]
             labelled = _files.read_labelled(images, masks)

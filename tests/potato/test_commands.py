@@ -102,6 +102,7 @@ def test_the_papers_table():
         ("train rig --out rig/images/a.png", "would overwrite"),
         ("train rig --out x.png --plot x.png", "would overwrite"),
         ("train rig --plot x.doc", "suffix"),
+        ("train rig --out .", "is a folder"),
         ("train rig/images", "name the masks too"),
         ("train rig/images rig/masks/A.png", "b.png has no mask"),
         ("train --potato rig/images", "both --potato and --other"),
