@@ -38,22 +38,31 @@ _DEMANDS = {
 MIN_WINDOWS = 4
 THICK = 8  # windows of some 3 × 3 block
 ROUNDNESS = 0.7  # A smaller group is thick if its width is this share of its length.
+MIN_ROW = 2.0  # So is a single row of windows that spreads this far (one sigma) across its streaks.
 CLEAR_GAIN = 3.0  # With this gain the profile need not match: the ply below may be another fabric.
 # What is this much brighter than the ply is taken for mould, unless its profile matches.
 MOLD_BRIGHTNESS, SAME_MATERIAL = 1.6, 0.985
 
 
-def groups(chosen: Mask, least: float, limit: int) -> list[Mask]:
-    """Up to `limit` connected groups of at least `least` chosen windows, largest first."""
+def groups(chosen: Mask, least: float, limit: int, corners: bool = False) -> list[Mask]:
+    """Up to `limit` connected groups of at least `least` chosen windows, largest first.
+
+    With `corners`, windows that touch at a corner are connected too.
+    """
     if np.count_nonzero(chosen) < least:
         return []
-    _, labels = cv2.connectedComponents(chosen.astype(np.uint8), connectivity=4)
+    _, labels = cv2.connectedComponents(chosen.astype(np.uint8), connectivity=8 if corners else 4)
     sizes = np.bincount(labels.ravel())[1:]
     return [labels == i + 1 for i in np.argsort(-sizes, kind="stable")[:limit] if sizes[i] >= least]
 
 
-def hold_fibers(windows: Windows, group: Mask, ply: Mask, reference: float) -> bool:
-    """Tell whether `group` shows fibres that leave `reference`, the angle of those in `ply`."""
+def hold_fibers(
+    windows: Windows, group: Mask, ply: Mask, reference: float, cover: float = 1.0
+) -> bool:
+    """Tell whether `group` shows fibres that leave `reference`, the angle of those in `ply`.
+
+    Those fibres hold the share `cover` of each window, and the ply's the rest.
+    """
     if np.count_nonzero(group) < MIN_WINDOWS:
         return False
     angle = angles.median(windows.angle[group])
@@ -74,12 +83,15 @@ def hold_fibers(windows: Windows, group: Mask, ply: Mask, reference: float) -> b
         mismatch = min(mismatch, abs(math.log(contrast / brightness)))
     if mismatch > math.log(demands.contrast) and not (is_clear and is_thick):
         return False
-    if own < demands.streaks * streaks(windows, ply, reference)[0]:
+    # A line does not hide the ply's own streaks, so a group that does counts as thick here.
+    least = _DEMANDS[is_far, is_thick or is_clear].streaks
+    if own < least * cover * streaks(windows, ply, reference)[0]:
         return False
     if not is_far:
         return True
     turn = round(angles.difference(angle, angles.median(windows.angle[ply])) / ANGLE_STEP)
-    expected = np.roll(windows.profile[ply].mean(axis=0), turn)
+    usual = windows.profile[ply].mean(axis=0)
+    expected = cover * np.roll(usual, turn) + (1 - cover) * usual
     likeness = float(np.corrcoef(expected, windows.profile[group].mean(axis=0))[0, 1])
     if brightness > MOLD_BRIGHTNESS:
         return likeness > SAME_MATERIAL
@@ -93,7 +105,7 @@ def _is_thick(group: Mask, angle: float) -> bool:
     sin, cos = math.sin(math.radians(angle)), math.cos(math.radians(angle))
     across, along = (np.argwhere(group) @ [[cos, -sin], [sin, cos]]).std(axis=0)
     has_square = (group[1:, 1:] & group[:-1, 1:] & group[1:, :-1] & group[:-1, :-1]).any()
-    return bool(has_square and across >= ROUNDNESS * along)
+    return bool((has_square or across >= MIN_ROW) and across >= ROUNDNESS * along)
 
 
 def streaks(windows: Windows, group: Mask, reference: float) -> Doubles:

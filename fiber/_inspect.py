@@ -15,6 +15,7 @@ from houghkit import read_image
 from houghkit._cli.app import describe
 from houghkit._cli.batch import map_in_order
 from houghkit._cli.inputs import StrPath
+from houghkit._memory import memory_errors
 
 from ._plan import DEFAULT_TOLERANCE, Ply, Targets, common_ply, match_plies
 from ._row import Evidence, Row
@@ -176,7 +177,8 @@ def _inspect_files(settings: Settings, plies: Sequence[Ply]) -> list[Row]:
     @contextmanager
     def answering_errors(place: int, evidence: Evidence) -> Iterator[None]:
         try:
-            yield
+            with memory_errors():
+                yield
         except (ValueError, OSError, MemoryError) as error:
             rows[place] = [error_row(evidence, describe(error))]
 

@@ -11,7 +11,16 @@ from numpy.typing import NDArray
 
 from baselines import Orientation
 
-from ._spectra import BLOCK, Floats, Indices, Mask, angles_near, window_spectra
+from ._spectra import (
+    BLOCK,
+    Floats,
+    Indices,
+    Mask,
+    angles_near,
+    find_peaks,
+    peak_sigma,
+    window_spectra,
+)
 
 # A window's side: small beside a patch of the picture, yet wide enough for several fibres.
 SMALL_SIDE, SIDE = 32, 48
@@ -22,6 +31,8 @@ MIN_HALVED_SIDE = 5 * SMALL_SIDE
 MIN_COVERAGE = 0.75
 # A peak this high above a profile's mean gives a window's angle to about a degree.
 CLEAR_STRENGTH = 3.5
+# So must its sharpness: one sigma of more than this many degrees would hide a wave of 5°.
+CLEAR_SIGMA = 1.2
 # Halving always adds strength, since a window then holds more; it must add more than this.
 SCALE_GAIN = 1.8
 PROBES = BLOCK // 2
@@ -97,8 +108,12 @@ def _probe(level: Level, families: Sequence[Orientation]) -> float:
         return 0.0
     sample = spread_out(len(tops), PROBES)
     profile = window_spectra(level.grey, level.mask, tops[sample], lefts[sample], side).profile
-    strengths = np.sort(profile[:, angles_near([f.angle for f in families])].max(axis=1))
-    return max(float(strengths[2 * len(sample) // 3]) - 1, 0)
+    near = angles_near([f.angle for f in families])
+    # Fibres that are too coarse for the level give a peak that is high, but too broad to place.
+    _, height, bend = find_peaks(profile[None], near)[:, 0]
+    sharp = CLEAR_STRENGTH * CLEAR_SIGMA / peak_sigma(height, bend)
+    strengths = np.sort(np.minimum(profile[:, near].max(axis=1) - 1, sharp))
+    return max(float(strengths[2 * len(sample) // 3]), 0)
 
 
 def spread_out(count: int, limit: int) -> Indices:

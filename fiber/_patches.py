@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import cv2
@@ -11,11 +12,11 @@ from baselines import Orientation
 from baselines._estimate import standard_grey
 from houghkit import angles
 
-from ._groups import MIN_WINDOWS, groups, hold_fibers
-from ._levels import fiber_level
-from ._spectra import ANGLE_STEP, N_ANGLES, NEAR, Mask
+from ._groups import MIN_WINDOWS, SAMPLE, groups, hold_fibers
+from ._levels import SMALL_PICTURE, fiber_level, spread_out
+from ._spectra import ANGLE_STEP, N_ANGLES, NEAR, Mask, angles_near, find_peaks
 from ._view import Points, View
-from ._windows import Doubles, Windows, measure_windows
+from ._windows import AGREEMENT, NOISE_STRENGTH, Doubles, Windows, measure_windows
 
 # A patch of 5 % of the ply must be found, and the grid of windows may see only two thirds of it.
 PATCH_SHARE = 0.034
@@ -24,6 +25,9 @@ CREST_SHARE = 0.1
 # The usual window of a patch lies this many of its own sigmas beyond the tolerance.
 MIN_SIGMAS = 1.1
 MAX_CANDIDATES = 4
+# A window shows a strip if its peak has this share of the ply's, and is this many times as high as
+# the ply's profile at that angle, where stitching has peaks too.
+STRIP_STRENGTH, STRIP_GAIN = 0.25, 2.0
 
 # The number of windows follows the picture's size, as the cost of an estimate does.
 WINDOW_COUNTS = {128**2: 60, 200**2: 150, 512**2: 280, 1024**2: 700, 2048**2: 1000}
@@ -74,6 +78,42 @@ def find_patch(
             and hold_fibers(windows, group, inside, target)
         ):
             return _describe(windows, groups(whole, 1, 1)[0], angle, share)
+    return _find_strip(windows, inside, target, tolerance, others)
+
+
+def _find_strip(
+    windows: Windows, ply: Mask, target: float, tolerance: float, others: Sequence[float]
+) -> Patch | None:
+    """A patch that is no wider than a window, such as one wrong tape or a gap that bares a ply.
+
+    Its windows are outvoted by their neighbours and may show the ply too, so each counts for the
+    share of it that the other direction holds.
+    """
+    # In a small picture such a strip is too narrow for any window to see.
+    if not ply.any() or windows.level.grey.size * windows.level.shrink**2 < SMALL_PICTURE:
+        return None
+    usual = np.median(windows.profile[ply][spread_out(int(ply.sum()), SAMPLE)], axis=0) - 1
+    main = int(usual.argmax())
+    turns = angles.difference(np.arange(N_ANGLES) * ANGLE_STEP, target)
+    is_free = (np.abs(turns) > tolerance + ANGLE_STEP) & ~angles_near(others)
+    angle, own, _ = find_peaks(windows.profile, is_free)
+    index = np.rint(angle / ANGLE_STEP).astype(int) % N_ANGLES
+    least = np.maximum(STRIP_GAIN * usual, max(STRIP_STRENGTH * usual[main], NOISE_STRENGTH))
+    shows = is_free[index] & (own > least[index])
+    area = int(np.count_nonzero(shows | np.isfinite(windows.angle)))
+    fewest = max(PATCH_SHARE * area, 2 * MIN_WINDOWS)
+    if np.count_nonzero(shows) < fewest:
+        return None
+    commonest = np.bincount(index[shows]).argmax() * ANGLE_STEP
+    shows &= np.abs(angles.difference(angle, commonest)) <= AGREEMENT
+    planned = np.maximum(windows.profile[..., main] - 1, 0)
+    cover = own / np.maximum(own + planned, NOISE_STRENGTH)
+    turned = replace(windows, angle=np.where(shows, angles.wrap(angle), windows.angle))
+    for group in groups(shows, fewest, MAX_CANDIDATES, corners=True):
+        share, middle = cover[group].sum() / area, float(np.median(cover[group]))
+        core = group & (cover >= middle)
+        if share >= PATCH_SHARE and hold_fibers(turned, core, ply & ~shows, target, middle):
+            return _describe(windows, group, angles.median(angle[core]), share)
     return None
 
 

@@ -40,6 +40,8 @@ OUTLIER_ENERGY = 2.0
 # Threads and lasers are bright, while dark lines are mostly the gaps between tows.
 DARK_WEIGHT = 0.5
 TAPER_POWER = 1.3
+# Turns a peak's height and bend into one sigma of its angle; fitted on generated scenes.
+SIGMA_SCALE = 0.14
 REACH = 2  # Of the 5 × 5 box that takes away the lighting.
 BLOCK = 32  # Windows at a time: their spectra stay in the L2 cache.
 
@@ -113,6 +115,11 @@ def find_peaks(profiles: Floats, near: Mask) -> NDArray[np.float64]:
         peaks[0, row, column] = ANGLE_STEP * (index + (after - before) / (2 * bend))
         peaks[1, row, column], peaks[2, row, column] = top / mean - 1, bend / mean
     return peaks
+
+
+def peak_sigma(height: NDArray[np.float64], bend: NDArray[np.float64]) -> NDArray[np.float64]:
+    """One sigma, in degrees, of the angles that `find_peaks` gives."""
+    return SIGMA_SCALE * np.sqrt(height + 1) / bend
 
 
 def usual_streak(

@@ -193,7 +193,7 @@ def _compare(angle: float, sigma: float, target: float, tolerance: float) -> _Ve
         return _Verdict("uncertain", f"{off}: the limit of {tolerance:g}° lies within two sigma")
     planned = f"{signed(angle)} where {signed(target, 2)} is planned"
     mirrored = abs(angles.difference(angle, -target)) <= tolerance + doubt
-    return _Verdict("fail", f"looks mirrored: {planned}" if mirrored else planned)
+    return _Verdict("fail", f"looks mirrored: {planned}" if mirrored else f"measured {planned}")
 
 
 def _number(value: float) -> float | None:

@@ -23,6 +23,7 @@ from ._spectra import (
     Mask,
     angles_near,
     find_peaks,
+    peak_sigma,
     window_spectra,
 )
 
@@ -37,8 +38,6 @@ FOLLOWING_SHARE, FIRM_SHARE, POOLED_FIRM_SHARE = 0.3, 0.5, 0.4
 # Fibres of another ply may be fainter than that, and are trusted from these strengths on.
 SURE_STRENGTH, POOLED_SURE_STRENGTH = 2.5, 1.75
 CONTRAST_FACTOR = 4.0
-# Turns a peak's height and bend into one sigma of its angle; fitted on generated scenes.
-SIGMA_SCALE = 0.14
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +95,6 @@ def measure_windows(
     follows &= pooled_strength >= FOLLOWING_SHARE * usual_pooled
 
     on_ply = firm | follows
-    sigma = SIGMA_SCALE * np.sqrt(strength + 1) / bend
     return Windows(
         level,
         side,
@@ -107,7 +105,7 @@ def measure_windows(
         brightness,
         contrast,
         np.where(on_ply, angles.wrap(angle), np.nan),
-        sigma,
+        peak_sigma(strength, bend),
         np.where(on_ply, strength, 0),
         firm,
     )

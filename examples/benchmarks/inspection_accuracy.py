@@ -36,6 +36,12 @@ def with_patch(picture, other, share):
     return patched
 
 
+def with_strip(picture, other, share):
+    width = round(share * len(picture))
+    top = rng.integers(len(picture) - width + 1)
+    return np.vstack([picture[:top], other[top : top + width], picture[top + width :]])
+
+
 def turned(picture, degrees):
     matrix = cv2.getRotationMatrix2D(np.array(picture.shape[::-1]) / 2, degrees, 1)
     options = {"flags": cv2.INTER_CUBIC, "borderMode": cv2.BORDER_REFLECT}
@@ -51,11 +57,11 @@ def with_laser(picture, angle):
 def cases(size):
     """By name, functions from a target to a picture."""
 
-    def patch(share):
+    def patch(share, paste=with_patch):
         def make(target):
             same = {"seed": rng.integers(2**41, 2**42), "light": rng.integers(2**41)}
             both = (target, target + rng.choice(TURNS))
-            return with_patch(*(scene("normal", a, size, **same).picture for a in both), share)
+            return paste(*(scene("normal", a, size, **same).picture for a in both), share)
 
         return make
 
@@ -73,6 +79,7 @@ def cases(size):
         "Good, patch of 2 %": patch(0.02),
         "Patch of 5 %": patch(0.05),
         "Patch of 10 %": patch(0.1),
+        "Strip of 7 %": patch(0.07, with_strip),
         "Ply below on 20 %": laid("ply_on_ply", share=0.8),
         "Wave of 5°": laid("wavy", amplitude=5, wavelength=300),
         "Wrong ply, laser on target": wrong,

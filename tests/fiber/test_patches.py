@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.ndimage import gaussian_filter1d
 
 from fiber import inspect_image, make_scene
 from fiber._spectra import _copy_square, window_spectra
@@ -34,6 +35,29 @@ def test_a_wrong_patch_is_reported_with_its_angle_and_place(turn, x, y):
     angle, *place = named_patch(row)
     assert abs(angles.difference(angle, 30 + turn)) < 1
     assert place == pytest.approx([x, y], abs=20)
+
+
+@pytest.mark.parametrize("turn", [20, 45, 90])
+@pytest.mark.parametrize("left", [0, 190, 301])
+def test_a_wrong_strip_narrower_than_a_window_is_reported(turn, left):
+    picture, place = ply(30, SHAPE), np.s_[:, left : left + 34]
+    picture[place] = ply(30 + turn, SHAPE, seed=1)[place]
+    (row,) = inspect_image(picture, target=30)
+    assert row.status == "uncertain"
+    angle, x, _ = named_patch(row)
+    assert abs(angles.difference(angle, 30 + turn)) < 2
+    assert x == pytest.approx(left + 17, abs=20)
+
+
+@pytest.mark.parametrize(("amplitude", "status"), [(0, "pass"), (5, "uncertain")])
+def test_a_wave_of_coarse_fibres_in_noise(amplitude, status):
+    rng = np.random.default_rng(0)
+    y, x = np.indices((600, 600))
+    wave = np.tan(np.radians(amplitude)) * 300 / (2 * np.pi) * np.sin(2 * np.pi * x / 300)
+    fibres = gaussian_filter1d(rng.standard_normal(700), 3)
+    picture = np.interp(50 + y + wave, np.arange(700), fibres / fibres.std())
+    picture += 0.3 * rng.standard_normal(picture.shape)
+    assert inspect_image(picture, target=0)[0].status == status
 
 
 def test_the_patch_is_named_in_the_parts_angles_and_the_pictures_pixels():
