@@ -13,24 +13,24 @@ from ._thumbnail import SQUARE
 
 SHORTEST_SIDE = 14  # cells
 STRAIGHT = 1.3  # cells by which a straight side may waver
+ARC_CHORD = 5.0  # times the root of its radius: a tuber's outline is seldom straight for longer
 EVEN_SHARE = 0.4  # of a box's length is of one thickness, whatever lies against the rest
 BAR = 4.0  # length over thickness that needs no square end to tell it from a fingerling
 SIDES_TRIED = 2
 
 
-def cut_box(filled: Bytes) -> NDArray[Any] | None:
+def cut_box(filled: Bytes, outline: NDArray[Any]) -> NDArray[Any] | None:
     """Clear a box out of one object's mask and return its four corners, if there is one.
 
     A tuber that lay partly on the box keeps that part, as an ellipse would have it.
     """
-    outlines, _ = cv2.findContours(filled, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    starts = cv2.approxPolyDP(max(outlines, key=len), STRAIGHT, True)[:, 0].astype(float)
-    sides = np.roll(starts, -1, axis=0) - starts
-    lengths = np.hypot(*sides.T)
-    for index in np.argsort(-lengths)[:SIDES_TRIED]:
-        if lengths[index] < SHORTEST_SIDE:
+    points = cv2.approxPolyDP(outline, STRAIGHT, True)[:, 0].tolist()
+    sides = [(math.dist(a, b), a, b) for a, b in zip(points, points[1:] + points[:1], strict=True)]
+    radius = 2 * cv2.contourArea(outline) / sum(side[0] for side in sides)
+    for length, start, stop in sorted(sides, reverse=True)[:SIDES_TRIED]:
+        if length < max(SHORTEST_SIDE, ARC_CHORD * math.sqrt(radius)):
             break
-        corners = _box_on(filled, starts[index], sides[index] / lengths[index], int(lengths[index]))
+        corners = _box_on(filled, np.array(start), np.subtract(stop, start) / length, int(length))
         if corners is not None:
             box = np.zeros_like(filled)
             cv2.fillConvexPoly(box, corners, 1)

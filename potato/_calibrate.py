@@ -95,7 +95,7 @@ def _looks_right(view: _View, contrast: Contrast, piece: Piece) -> bool:
     core = cv2.erode(inside, SQUARE, iterations=2)
     picture = view.smooth[window]
     allowed = GREENED if piece.solidity > CONVEX else FOREIGN
-    if not core.any() or cv2.mean(contrast.foreign[window], core)[0] > allowed:
+    if not cv2.countNonZero(core) or cv2.mean(contrast.foreign[window], core)[0] > allowed:
         return False
     colour = cv2.mean(picture, core)[:3]
     vivid = max(colour) > 170 and min(colour) < max(colour) / 4
@@ -110,9 +110,9 @@ def _looks_right(view: _View, contrast: Contrast, piece: Piece) -> bool:
         ):
             return False
     belt = cv2.mean(contrast.belt[window], core)
-    difference = max(abs(a - b) for a, b in zip(colour, belt, strict=False))
-    x, y = piece.outline[:, 0].T
-    step = int(np.sort(view.edges[y, x].max(axis=1))[len(x) // 2])
+    difference, channel = max((abs(colour[c] - belt[c]), c) for c in range(3))
+    steps = view.edges[piece.outline[:, 0, 1], piece.outline[:, 0, 0], channel]
+    step = sorted(steps.tolist())[len(steps) // 2]
     return bool(difference < step * max(SOFT * math.sqrt(piece.area / math.pi), 3))
 
 

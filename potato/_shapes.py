@@ -41,6 +41,7 @@ CONTACT = 0.65  # and touch on necks narrower than this
 Outline = NDArray[Any]  # int32 (N, 1, 2): points x, y
 
 _LONE = np.zeros((0, 0), np.float32)
+_SUM = np.ones(3, np.float32)  # a product with it is quicker than a sum along a short axis
 
 
 class Piece(NamedTuple):
@@ -80,7 +81,10 @@ def keep_tubers(
         if whole.solidity < CONVEX or (holes and is_cornered(whole, mask.shape)):
             window, filled = fill(whole.outline, mask.shape)
             corner = (window[1].start, window[0].start)
-            if cuts and (box := cut_box(filled)) is not None:
+            if (
+                cuts
+                and (box := cut_box(filled, whole.outline - np.array(corner, np.int32))) is not None
+            ):
                 result.made.append(_piece(box + np.array(corner, np.int32)))
                 rest = objects_in(filled & mask[window], SMALLEST_AREA, corner)
                 waiting += [(*each, cuts - 1) for each in rest]
@@ -95,7 +99,7 @@ def keep_tubers(
                 result.made.append(piece)
             elif piece.solidity < RAGGED:
                 result.ragged.append(piece)
-            elif _is_printed(piece, picture):
+            elif _is_printed(piece, picture, depth, corner):
                 result.made.append(piece)
             else:
                 (tubers if not looks_right or looks_right(piece) else result.made).append(piece)
@@ -254,20 +258,23 @@ def _in_chart(piece: Piece, boxes: NDArray[np.int64]) -> bool:
     return bool((np.abs(boxes - box) <= reach).all(axis=1).sum() >= 3)
 
 
-def _is_printed(piece: Piece, picture: Bytes) -> bool:
+def _is_printed(piece: Piece, picture: Bytes, depth: Depths, corner: tuple[int, int]) -> bool:
     """Tell a scrap of a colour card, or of lettering: angular, and of many colours or edges."""
     shape = picture.shape[:2]
-    if piece.solidity > NOTCHED and _squareness(piece.hull, *shape, _LONE, 0, 0) < SQUARISH:
+    if piece.solidity > NOTCHED and _squareness(piece.hull, *shape, depth, *corner) < SQUARISH:
         return False
     window, inside = fill(piece.outline, shape)
-    cells = cv2.erode(inside, SQUARE).view(bool)
-    if not cells.any():
+    core: Bytes = cv2.erode(inside, SQUARE)
+    cells = np.flatnonzero(core)
+    if not len(cells):
         return True
-    colours = picture[window][cells] + np.float32(DARK)
-    tints = colours / np.linalg.norm(colours, axis=1, keepdims=True)
-    motley = np.median(np.linalg.norm(tints - np.median(tints, axis=0), axis=1))
-    edges = cv2.morphologyEx(picture[window], cv2.MORPH_GRADIENT, SQUARE)[cells].max(axis=1)
-    return bool(motley > MOTLEY or np.median(edges) > BUSY * colours.max(axis=1).mean())
+    part = np.ascontiguousarray(picture[window])
+    colours = part.reshape(-1, 3).take(cells, axis=0) + np.float32(DARK)
+    tints = colours / np.sqrt(colours**2 @ _SUM)[:, None]
+    strays = (tints - np.sort(tints, axis=0)[len(cells) // 2]) ** 2 @ _SUM > MOTLEY**2
+    edges = cv2.morphologyEx(part, cv2.MORPH_GRADIENT, SQUARE).reshape(-1, 3).take(cells, axis=0)
+    busy = (edges > BUSY * (max(cv2.mean(part, core)) + DARK)) @ _SUM
+    return bool(2 * max(np.count_nonzero(strays), np.count_nonzero(busy)) > len(cells))
 
 
 def _is_made(piece: Piece, shape: tuple[int, ...], depth: Depths, corner: tuple[int, int]) -> bool:
