@@ -19,7 +19,7 @@ _SECTION = 256  # rows at most that are sheared together, so that a tall level s
 _CHANCE = 0.17  # a local correlation that noise seldom reaches
 _FAINT = 1.25 * LEVEL**2  # a pixel's share of a strip's square, at half the contrast of noise
 _GHOST = 0.5  # the least variance of a product, in the square of a strip's usual square
-_SAMPLE = 1 << 17  # pixels of a level that are enough to judge a rival
+_SAMPLE = 1 << 18  # pixels of a level that are enough to judge a rival
 _ENOUGH = 0.2  # the coherence at one frequency beyond which more counts for nothing
 
 
@@ -77,7 +77,7 @@ def cut_strips(level: Level, steep: bool, slope: float, sampled: bool) -> Strips
     count = height // length // sections
     lanes = math.ceil((width + abs(slope) * count * length) / LANE) + 1
     top = (height - sections * count * length) // 2
-    stride = max(min(streaks.size // _SAMPLE, sections), 1) if sampled else 1
+    stride = max(min(streaks.size // _SAMPLE, sections // 2), 1) if sampled else 1
     tops = range(top, top + sections * count * length, count * length)[stride // 2 :: stride]
     share, sections = len(tops) / sections, len(tops)
     sums = np.empty((sections, count, lanes * LANE), np.float32)
