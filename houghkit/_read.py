@@ -84,7 +84,7 @@ def read_mask(path: str | os.PathLike[str]) -> NDArray[np.bool_]:
 def _is_partly_transparent(path: str | os.PathLike[str]) -> bool:
     with suppress(OSError, ValueError), _open(path) as image:  # Pillow reads fewer TIFFs
         if image.has_transparency_data:
-            return bool(np.ptp(image.convert("RGBA").getchannel("A")))
+            return bool(np.ptp(np.asarray(image.convert("RGBA").getchannel("A"))))
     return False
 
 

@@ -17,7 +17,7 @@ WITH_EXAMPLES = [
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
     for package in ("houghkit", "baselines", "fiber", "potato")
     for path in sorted((ROOT / package).rglob("*.py"))
-    if ">>> " in path.read_text("utf-8")
+    if re.search(r">>> (?!.*\+SKIP)", path.read_text("utf-8"))
 ]
 
 

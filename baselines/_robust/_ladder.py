@@ -87,10 +87,10 @@ def _fade(sums: Floats, coherence: Floats, step: float, room: float, pairs: Floa
     sections, strips, lanes = coherence.shape
     lines = sums.shape[2]
     squares = cubes = 1e-12
-    for value in coherence.ravel():
-        if value > 0:
-            squares += value * value
-            cubes += value * value * value
+    for cell in coherence.ravel():
+        value = max(float(cell), 0.0)
+        squares += value * value
+        cubes += value * value * value
     scale = np.float32(2 * squares / cubes)  # 2 over the coherence that is typical of the ply
     weights = np.empty(lines, np.float32)
     for section in range(sections):
