@@ -17,8 +17,8 @@ from ._spectra import Floats, Mask
 from ._view import View
 from ._windows import AGREEMENT, Windows
 
-# A few lines neither turn a band this many windows wide, nor give streaks of this size.
-SURE_WIDTH, SURE_STREAK = 5.0, 1.7
+# Lines neither turn this share of a picture this many windows wide, nor give streaks of this size.
+SURE_SHARE, SURE_WIDTH, SURE_STREAK = 0.9, 5.0, 1.7
 # A laser line is brighter than the lines within this many pixels by this many median deviations.
 SURROUND, OUTLIER = 15, 14.0
 HALO = 4  # pixels to either side of a line
@@ -32,7 +32,8 @@ def only_lines(view: View, windows: Windows, angle: float, families: int) -> boo
     The cheap signs of real fibres come first; only without them is the picture measured again.
     """
     following = windows.firm & (np.abs(angles.difference(windows.angle, angle)) <= AGREEMENT)
-    if following.mean() * math.sqrt(windows.level.grey.size) >= SURE_WIDTH * windows.side:
+    width = following.mean() * math.sqrt(windows.level.grey.size)
+    if following.mean() >= SURE_SHARE and width >= SURE_WIDTH * windows.side:
         return False
     if following.any() and streaks(windows, following, angle)[0] >= SURE_STREAK:
         return False

@@ -74,6 +74,16 @@ def test_parallel_laser_lines_do_not_pass_bare_mould(seed):
     assert inspect_image(picture, target=0)[0].status != "pass"
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_many_laser_lines_do_not_pass_bare_mould(seed):
+    shape = (480, 640)
+    rng = np.random.default_rng(seed)
+    rows = np.linspace(70, 410, 9) + rng.uniform(-8, 8, 9)
+    lines = sum(np.exp(-(((np.arange(480)[:, None] - row) / 3) ** 2)) for row in rows)
+    picture = np.minimum(rng.normal(90, 4, shape) + 200 * lines, 255)
+    assert inspect_image(picture, target=0)[0].status != "pass"
+
+
 @pytest.mark.parametrize("method", baselines.METHODS)
 def test_every_method_passes_a_clean_ply(method):
     assert inspect_image(ply(30, (200, 200)), target=30, method=method)[0].status == "pass"
