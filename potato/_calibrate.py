@@ -31,6 +31,7 @@ TAN = 140  # a warm picture with more red than this may be all skin
 LEAST_BARE = 0.08  # of the picture; a rough belt that shows less is mere chance
 OVERFLOWING = 0.3  # of the frame's length: no single tuber lies along more
 HEAPED = 14.0  # mean grey levels across three cells: a heap has more, a table fewer
+HEAP = "the tubers lie in a heap, or merge with their surroundings"
 
 
 class _View(NamedTuple):
@@ -133,20 +134,24 @@ def _doubt(view: _View, contrast: Contrast, found: Sorted, bare: float, gain: fl
         lost += sum(piece.area for piece in found.tubers if piece.solidity < NIBBLED)
         marked = cv2.morphologyEx(contrast.differs, cv2.MORPH_OPEN, SQUARE).mean() > LOST_AREA / 4
         tan = belt[0] > TAN * gain and _warmth(belt) > 2 * SKIN_WARMTH
-        if lost > LOST_SHARE / 4 * kept or (not kept and (marked or tan or roughness > HEAPED)):
+        heaped = kept < LOST_AREA * size and roughness > HEAPED
+        if lost > LOST_SHARE / 4 * kept or heaped or (not kept and (marked or tan)):
             return "the background has the colour of potatoes, or they fill the frame"
     if lost > max(LOST_AREA * size, LOST_SHARE * (lost + kept)):
         return "much in it has a potato's colour but no tuber's shape"
-    nibbled = sum(piece.solidity < NIBBLED for piece in found.tubers)
-    if nibbled > max(2, len(found.tubers) / 3):
+    nibbled = [piece.area for piece in found.tubers if piece.solidity < NIBBLED]
+    if len(nibbled) > max(2, len(found.tubers) / 3):
         return "the tubers are too like the background"
+    sprawling = len(found.tubers) > 1 and sum(nibbled) > max(LARGE * size, kept) / 2
+    if sprawling and cv2.mean(view.edges, found.mask)[1] > HEAPED:
+        return HEAP
     for piece in found.tubers:
         if piece.area > LARGE * size and is_cornered(piece, shape):
             window, inside = fill(piece.outline, shape)
             along = inside.sum() - inside[1:-1, 1:-1].sum()  # the margin is empty, but at the frame
             creased = cv2.mean(view.edges[window], inside)[1] > HEAPED
             if creased or piece.solidity < CONVEX or along > OVERFLOWING * 2 * sum(shape):
-                return "the tubers lie in a heap, or merge with their surroundings"
+                return HEAP
     return None
 
 

@@ -25,7 +25,7 @@ CRACKED = 0.88  # an object that fills more may be one tuber, whatever its holes
 POINTED = 0.86  # a gap between tubers fills less, and a blemish more
 SQUARENESS = 0.62  # see `_squareness`; a fingerling with parallel sides has 0.55
 NOTCHED, SQUARISH = 0.935, 0.45  # solidity and squareness that one tuber in fifty reaches
-MOTLEY = 0.1  # radians: a tuber's cells typically stray half as far from its own tint
+MOTLEY = 0.1  # radians: few of a tuber's cells stray so far from its own tint
 BUSY = 0.24  # of its brightness: and vary less than this across three cells
 PATCH_AREA = 400  # cells; in a larger square the corners are beyond doubt
 ROUND_SIDES = 10  # of a polygon that follows a pair of tubers to within a cell
@@ -271,10 +271,12 @@ def _is_printed(piece: Piece, picture: Bytes, depth: Depths, corner: tuple[int, 
     part = np.ascontiguousarray(picture[window])
     colours = part.reshape(-1, 3).take(cells, axis=0) + np.float32(DARK)
     tints = colours / np.sqrt(colours**2 @ _SUM)[:, None]
-    strays = (tints - np.sort(tints, axis=0)[len(cells) // 2]) ** 2 @ _SUM > MOTLEY**2
+    # Two tints are allowed for: the piece may be a red tuber against a yellow one.
+    common = tints[np.argsort(tints[:, 1])[[len(cells) // 4, 3 * len(cells) // 4]]]
+    strays = np.minimum(*(tints - common[:, None]) ** 2 @ _SUM) > MOTLEY**2
     edges = cv2.morphologyEx(part, cv2.MORPH_GRADIENT, SQUARE).reshape(-1, 3).take(cells, axis=0)
     busy = (edges > BUSY * (max(cv2.mean(part, core)) + DARK)) @ _SUM
-    return bool(2 * max(np.count_nonzero(strays), np.count_nonzero(busy)) > len(cells))
+    return bool(max(3 * np.count_nonzero(strays), 2 * np.count_nonzero(busy)) > len(cells))
 
 
 def _is_made(piece: Piece, shape: tuple[int, ...], depth: Depths, corner: tuple[int, int]) -> bool:

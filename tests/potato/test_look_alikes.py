@@ -100,3 +100,9 @@ def test_a_heap_with_a_convex_outline_is_refused():
     rgb[~heap] = BLUE
     with pytest.raises(ValueError, match="cannot separate"):
         potato.segment(rgb)
+
+
+def test_a_red_tuber_pressed_against_a_yellow_one_is_no_card():
+    red, yellow = ellipses((135, 120, 36, 34, 0)), ellipses((178, 120, 36, 34, 0))
+    rgb = np.where(red[..., None], (150, 55, 65), np.where(yellow[..., None], TAN, WHITE))
+    assert iou(potato.segment(rgb), red | yellow) > 0.97
