@@ -50,7 +50,8 @@ def find_tubers(thumbnail: Bytes) -> Bytes:
     belt = find_belt(*view)
     contrast = compare(*view, belt)
     found = _search(view, contrast)
-    if (within := _second_surface(found)) is not None:
+    within = _second_surface(found)
+    if within is not None and not _is_heap(view, within & contrast.differs):
         second = find_belt(*view, within & contrast.differs)
         both = nearer(contrast, compare(*view, second), *join(belt, second))
         again = _search(view, both)
@@ -84,6 +85,10 @@ def _second_surface(found: Sorted) -> Bytes | None:
     within = np.zeros_like(found.mask)
     cv2.drawContours(within, [max(suspects, key=lambda piece: piece.area).outline], 0, 1, -1)
     return within & (1 - found.mask)
+
+
+def _is_heap(view: _View, cells: Bytes) -> bool:
+    return _is_skin(cv2.mean(view.smooth, cells)) and cv2.mean(view.edges, cells)[1] > HEAPED
 
 
 def _warmth(colour: Sequence[float]) -> float:

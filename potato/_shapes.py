@@ -27,6 +27,7 @@ SQUARENESS = 0.62  # see `_squareness`; a fingerling with parallel sides has 0.5
 NOTCHED, SQUARISH = 0.935, 0.45  # solidity and squareness that one tuber in fifty reaches
 MOTLEY = 0.1  # radians: few of a tuber's cells stray so far from its own tint
 BUSY = 0.24  # of its brightness: and vary less than this across three cells
+PRINT_LEVEL = 130  # grey levels; a darker piece is allowed more, for noise and a black skin's gloss
 PATCH_AREA = 400  # cells; in a larger square the corners are beyond doubt
 ROUND_SIDES = 10  # of a polygon that follows a pair of tubers to within a cell
 LONGEST_CHORD = 5.0
@@ -268,14 +269,16 @@ def _is_printed(piece: Piece, picture: Bytes, depth: Depths, corner: tuple[int, 
     cells = np.flatnonzero(core)
     if not len(cells):
         return True
-    part = np.ascontiguousarray(picture[window])
+    part = cv2.GaussianBlur(picture[window], (3, 3), 0)  # a skin's speckle is no print
     colours = part.reshape(-1, 3).take(cells, axis=0) + np.float32(DARK)
     tints = colours / np.sqrt(colours**2 @ _SUM)[:, None]
     # Two tints are allowed for: the piece may be a red tuber against a yellow one.
     common = tints[np.argsort(tints[:, 1])[[len(cells) // 4, 3 * len(cells) // 4]]]
-    strays = np.minimum(*(tints - common[:, None]) ** 2 @ _SUM) > MOTLEY**2
+    brightness = max(cv2.mean(part, core)) + DARK
+    leeway = max(PRINT_LEVEL / brightness, 1)
+    strays = np.minimum(*(tints - common[:, None]) ** 2 @ _SUM) > leeway * MOTLEY**2
     edges = cv2.morphologyEx(part, cv2.MORPH_GRADIENT, SQUARE).reshape(-1, 3).take(cells, axis=0)
-    busy = (edges > BUSY * (max(cv2.mean(part, core)) + DARK)) @ _SUM
+    busy = (edges > leeway * BUSY * brightness) @ _SUM
     return bool(max(3 * np.count_nonzero(strays), 2 * np.count_nonzero(busy)) > len(cells))
 
 

@@ -106,3 +106,11 @@ def test_a_red_tuber_pressed_against_a_yellow_one_is_no_card():
     red, yellow = ellipses((135, 120, 36, 34, 0)), ellipses((178, 120, 36, 34, 0))
     rgb = np.where(red[..., None], (150, 55, 65), np.where(yellow[..., None], TAN, WHITE))
     assert iou(potato.segment(rgb), red | yellow) > 0.97
+
+
+def test_a_dark_speckled_knobbly_tuber_is_no_lettering():
+    truth = ellipses((160, 120, 50, 32, 0), (160, 88, 16, 16, 0), (150, 152, 16, 16, 0))
+    skin = np.array([70, 45, 55]) + np.random.default_rng(0).normal(0, 12, (240, 320, 1))
+    rgb = np.where(truth[..., None], skin.clip(0), WHITE).astype(np.uint8)
+    dark = potato.Model(("Y",), ((-1.0, 150.0, 8.0),), -4.0, True)
+    assert iou(potato.segment(rgb, dark), truth) > 0.97
