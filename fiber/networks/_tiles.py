@@ -40,7 +40,7 @@ def even_out(grey: Grey, mask: Mask | None = None) -> Grey:
         contrast, mean = _spread(np.abs(detail)), np.abs(detail).mean()
     else:
         detail *= mask
-        contrast = _spread(np.abs(detail)) / np.maximum(_spread(mask.astype(np.float32)), 1e-4)
+        contrast = _spread(np.abs(detail)) / _spread(mask.astype(np.float32)).clip(1e-4)
         mean = np.abs(detail[mask]).mean()
     detail /= np.abs(contrast) + np.float32(CONTRAST_FLOOR * mean + 1e-30)
     return detail / np.sqrt(1 + detail * detail / 9)  # a laser line stops at 3
