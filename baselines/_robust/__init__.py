@@ -26,6 +26,7 @@ _ALONE = 1.5  # the presence that an answer needs if the other look does not con
 _NEAR_AXIS = 4  # degrees
 _SURE = 0.6  # the confidence under which an answer on a lattice gets a second look
 _GUESS = 0.22  # and the confidence under which, beside a diagonal, it is no answer
+_CLOTH = 0.7  # the confidence of two families at which they overrule a first answer
 _CLEAR_CLOTH = 0.9  # the confidence that every family needs for the edges to be spared
 _CLEAN = 0.985  # or, if some are missing, the others: edges of clean stripes have only aliases
 _THREAD = 7  # pixels across the widest bright thread or line that the second look removes
@@ -37,7 +38,9 @@ def robust_hough(grey: Floats, mask: Mask) -> Orientation:
     is_contested = pattern.is_lattice and first.confidence < _SURE
     if is_contested and not pattern.is_diagonal:  # cloth: make sure of a tow's direction
         tows = robust_families(grey, mask, 2)
-        tow = next((tow for tow in tows if _agree(tow, first)), tows[0])
+        is_cloth = min(tow.confidence for tow in tows) > _CLOTH
+        other_tow = tows[0] if is_cloth else Orientation.none(first.profile)
+        tow = next((tow for tow in tows if _agree(tow, first)), other_tow)
         return replace(tow, confidence=min(first.confidence, tow.confidence))
     if pattern.presence >= _FAINT and not is_contested:
         return first
