@@ -147,7 +147,7 @@ def _doubt(view: _View, contrast: Contrast, found: Sorted, bare: float, gain: fl
     nibbled = [piece.area for piece in found.tubers if piece.solidity < NIBBLED]
     if len(nibbled) > max(2, len(found.tubers) / 3):
         return "the tubers are too like the background"
-    sprawling = len(found.tubers) > 1 and sum(nibbled) > max(LARGE * size, kept) / 2
+    sprawling = len(found.tubers) > 1 and sum(nibbled) > max(LARGE * size, float(kept)) / 2
     if sprawling and cv2.mean(view.edges, found.mask)[1] > HEAPED:
         return HEAP
     for piece in found.tubers:
