@@ -74,6 +74,9 @@ def read_mask(path: str | os.PathLike[str]) -> NDArray[np.bool_]:
     picture = read_image(path)
     level = picture if picture.ndim == 2 else picture.max(axis=2)
     brightest = max(level.max(), 0)
+    sample = level[::4, ::4]
+    if np.mean((sample > 0.1 * brightest) & (sample < 0.9 * brightest)) > 0.5:
+        raise ValueError(f"{path} is mostly grey, like a photograph: a mask is white on black")
     half = brightest / 2 if level.dtype.kind == "f" else brightest // 2
     mask: NDArray[np.bool_] = level > half
     if (mask.all() or not mask.any()) and _is_partly_transparent(path):

@@ -1,6 +1,5 @@
 """Labelled pictures in folders, and the names of what `potato segment` writes."""
 
-import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 
 from houghkit import read_image, read_mask
 from houghkit._cli.inputs import StrPath, list_pictures
+from houghkit._files import identity
 
 from ._checks import check_plane
 from ._colour import Bytes, to_rgb8
@@ -114,7 +114,7 @@ def _key(path: Path, folder: Path) -> str:
 def output_names(pictures: Iterable[Path], folder: Path) -> list[tuple[Path, Path]]:
     """Name a mask and an overlay for each picture. No name is an input's, or comes twice."""
     pictures = list(pictures)
-    taken = {_identity(path) for path in pictures}
+    taken = {identity(path) for path in pictures}
     copies: dict[str, int] = {}
     names = []
     for picture in pictures:
@@ -122,21 +122,8 @@ def output_names(pictures: Iterable[Path], folder: Path) -> list[tuple[Path, Pat
             copy = copies[picture.stem.casefold()] = copies.get(picture.stem.casefold(), 0) + 1
             stem = picture.stem if copy == 1 else f"{picture.stem}-{copy}"
             pair = (folder / f"{stem}{MASK_ENDING}.png", folder / f"{stem}{OVERLAY_ENDING}.jpg")
-            if taken.isdisjoint(map(_identity, pair)):
+            if taken.isdisjoint(map(identity, pair)):
                 break
-        taken.update(map(_identity, pair))
+        taken.update(map(identity, pair))
         names.append(pair)
     return names
-
-
-def check_distinct(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
-    """Refuse an output that is an input, or another output."""
-    taken = {_identity(path) for path in inputs}
-    for path in outputs:
-        if _identity(path) in taken:
-            raise ValueError(f"{path} would overwrite an input or another output")
-        taken.add(_identity(path))
-
-
-def _identity(path: Path) -> str:
-    return os.path.realpath(path).casefold()  # many disks ignore letter case

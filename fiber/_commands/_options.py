@@ -1,8 +1,6 @@
 """What `inspect` and `map` share: the options that place the camera and limit the area."""
 
-import os
 import re
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -47,14 +45,3 @@ def view_keywords(
         "frame": words(frame, ",;()"),
         "frame_size": words(frame_size, "x×*,"),
     }
-
-
-def check_output(path: Path, inputs: Iterable[Path | None]) -> None:
-    """Refuse, before any work is done, an output that cannot be written or is also an input."""
-    if path.exists() and any(p and p.exists() and p.samefile(path) for p in inputs):
-        raise ValueError(f"{path} is an input, and would be overwritten")
-    if path.is_dir():
-        raise ValueError(f"cannot write {path}: it is a folder")
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
-    if not (folder.is_dir() and os.access(folder, os.W_OK)):
-        raise ValueError(f"cannot write {path}: {folder} is not a writable folder")

@@ -10,6 +10,7 @@ import typer
 from houghkit._cli.app import EXIT_FAILED, EXIT_OTHER, FormatOption, say, usage_errors
 from houghkit._cli.output import Column, Format, write_rows
 from houghkit._cli.progress import track
+from houghkit._files import check_outputs
 
 from .._row import Row, overall
 from . import _options as options
@@ -98,7 +99,7 @@ def inspect(
             **options.view_keywords(roi, zero, clockwise, frame, frame_size),
         )
         if report and not dry_run:
-            options.check_output(report, [plan, mask, weights, *(p.file for p in inspection.plies)])
+            check_outputs([report], [plan, mask, weights, *(p.file for p in inspection.plies)])
     columns = _columns(inspection.plies)
     if dry_run:
         raise typer.Exit(_list_plies(inspection.plies, columns, format))

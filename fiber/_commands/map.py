@@ -9,6 +9,7 @@ import typer
 
 from houghkit._cli.app import EXIT_OTHER, FormatOption, say, usage_errors
 from houghkit._cli.output import Column, Format, write_rows
+from houghkit._files import check_outputs
 
 from . import _options as options
 
@@ -53,8 +54,7 @@ def map(
 
     with usage_errors():
         keywords = options.view_keywords(roi, zero, clockwise, frame, frame_size)
-        for output in filter(None, [csv, figure]):
-            options.check_output(output, [picture, mask])
+        check_outputs([csv, figure], [picture, mask])
         counts = read_mask(mask) if mask else None
     image = read_image(picture)
     with usage_errors():

@@ -11,6 +11,7 @@ from houghkit._cli.batch import map_in_order
 from houghkit._cli.inputs import list_pictures
 from houghkit._cli.output import Column, Format, write_rows
 from houghkit._cli.progress import track
+from houghkit._files import check_outputs
 
 from . import _options as options
 
@@ -54,7 +55,7 @@ def segment(
 
     from .._colour import to_rgb8
     from .._drawing import overlay
-    from .._files import check_distinct, output_names
+    from .._files import output_names
     from .._tubers import check_scale, measure, regions
 
     with usage_errors():
@@ -63,7 +64,7 @@ def segment(
         pictures = list_pictures(paths)
         outputs = output_names(pictures, out or Path())
         if out:
-            check_distinct((path for pair in outputs for path in pair), [model] if model else [])
+            check_outputs((path for pair in outputs for path in pair), [model])
             out.mkdir(parents=True, exist_ok=True)
     blank = dict.fromkeys(column.name for column in MEASURES)
 

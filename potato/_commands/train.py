@@ -10,6 +10,7 @@ from houghkit._cli.app import FormatOption, usage_errors
 from houghkit._cli.inputs import list_pictures
 from houghkit._cli.output import Column, Format, write_rows
 from houghkit._cli.progress import track
+from houghkit._files import check_outputs
 
 from . import _options as options
 
@@ -82,7 +83,7 @@ def train(
             labelled = _files.read_patches(potato, other)
         else:
             raise ValueError("name either pictures and their masks, or both --potato and --other")
-        _files.check_distinct([out, plot], inputs)
+        check_outputs([out, plot], inputs)
         if plot.suffix.lower() not in PLOT_SUFFIXES:
             raise ValueError(f"the plot's suffix must be one of {', '.join(PLOT_SUFFIXES)}")
         model = _train.train(

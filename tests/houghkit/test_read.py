@@ -195,3 +195,9 @@ def test_a_lack_of_memory_is_not_blamed_on_the_file(tmp_path, monkeypatch):
     monkeypatch.setattr(cv2, "imdecode", lambda *_: cv2.resize(RGB, petabyte))
     with pytest.raises(MemoryError):
         read_image(tmp_path / "a.png")
+
+
+def test_a_photograph_is_not_taken_for_a_mask(tmp_path):
+    cv2.imwrite(tmp_path / "photo.png", RGB)
+    with pytest.raises(ValueError, match=r"photo\.png.*white on black"):
+        read_mask(tmp_path / "photo.png")
