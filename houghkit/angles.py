@@ -29,13 +29,14 @@ def difference(angle: ArrayLike, reference: ArrayLike) -> Any:
 
 def mean(angles: ArrayLike, weights: ArrayLike | None = None) -> float:
     """Return the mean direction, or NaN where the angles are none or cancel out."""
-    doubled = np.exp(2j * np.radians(np.asarray(angles, np.float64)))
+    doubled = np.exp(np.asarray(angles, np.float64) * (1j * np.pi / 90))
+    total = float(doubled.size)
     if weights is not None:
         if np.shape(weights) != doubled.shape or np.any(np.less(weights, 0)):
             raise ValueError("weights must have the angles' shape, and none may be negative")
-        doubled = doubled * weights
+        doubled, total = doubled * weights, float(np.sum(np.asarray(weights, np.float64)))
     resultant = doubled.sum()
-    if not abs(resultant) > 1e-12 * np.abs(doubled).sum():
+    if not abs(resultant) > 1e-12 * total:
         return float("nan")
     return float(wrap(np.degrees(np.angle(resultant)) / 2))
 
