@@ -21,7 +21,7 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None])
     taken = {identity(path) for path in inputs if path}
     for path in filter(None, outputs):
         if identity(path) in taken:
-            raise ValueError(f"{path} is an input or another output: writing it would overwrite that")
+            raise ValueError(f"{path} is an input or another output, which it would overwrite")
         taken.add(identity(path))
         if path.is_dir():
             raise ValueError(f"cannot write {path}: it is a folder")
