@@ -88,5 +88,5 @@ def train(
 def _require_torch() -> None:
     if find_spec("torch") is None:
         raise ModuleNotFoundError(
-            'the networks need PyTorch: pip install "houghkit[deep]"', name="torch"
+            'the networks need PyTorch: pip install ".[deep]" in a clone', name="torch"
         )

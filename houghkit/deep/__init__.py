@@ -4,8 +4,7 @@ try:
     import torch  # noqa: F401
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
-        'houghkit.deep needs torch: pip install "houghkit[deep]", '
-        'or pip install ".[deep]" in a clone',
+        'houghkit.deep needs torch: pip install ".[deep]" in a clone',
         name=error.name,
     ) from error
 

@@ -103,4 +103,4 @@ def test_without_torch_the_names_import_and_loading_says_what_to_install():
     code += "print(len(n.NAMES)); n.load_network()"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert done.stdout == "5\n"
-    assert 'pip install "houghkit[deep]"' in done.stderr
+    assert 'pip install ".[deep]"' in done.stderr
