@@ -40,7 +40,6 @@ _FAINTEST_COARSE = 0.1
 _BORDER_ERROR = 130  # degrees × side²: what a picture's border adds despite the window
 _PRECISE = 0.2  # degrees of doubt; no coarser level is tried after such an answer
 _MAX_PARTS = 64
-_BATCH = 48  # tiles
 
 
 def measure(
@@ -181,10 +180,5 @@ def _score_tiles(
             return score(detail[box], window, False)
         return score(detail[box], window * weight[box], True)
 
-    def score_batch(batch: list[tuple[slice, slice]]) -> NDArray[Any]:
-        shares = parallel(lambda start, stop: [*map(score_tile, batch[start:stop])], len(batch))
-        return np.concatenate([rows for share in shares for rows in share])
-
-    # A busy pool holds on to the buffers of work that a score offered it, until the batch ends.
-    starts = range(0, len(boxes), _BATCH)
-    return np.concatenate([score_batch(boxes[start : start + _BATCH]) for start in starts])
+    shares = parallel(lambda start, stop: [*map(score_tile, boxes[start:stop])], len(boxes))
+    return np.concatenate([rows for share in shares for rows in share])
