@@ -5,8 +5,8 @@ from ._lines import Lines as Lines
 from ._lines import find_lines as find_lines
 from ._read import read_image as read_image
 from ._read import read_mask as read_mask
-from ._threads import get_num_threads as get_num_threads
-from ._threads import set_num_threads as set_num_threads
+from ._support.threads import get_num_threads as get_num_threads
+from ._support.threads import set_num_threads as set_num_threads
 from ._transform import backproject as backproject
 from ._transform import hough as hough
 

@@ -9,22 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._pictures import check_size
 from ._shear import SHIFT, vote
+from ._support.checks import check_range
+from ._support.pictures import check_size
 
 MAX_ANGLES = 36_000
 MAX_RHO = 1 << 21
 MAX_BINS = 1 << 28
-
-
-def _check_count(name: str, value: Any, least: int, most: int) -> int:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, Integral)
-        or not least <= int(value) <= most
-    ):
-        raise ValueError(f"{name} must be an integer from {least} to {most}, got {value!r}")
-    return int(value)
 
 
 def check_bins(n_angles: int, n_rho: int) -> None:
@@ -83,11 +74,11 @@ class Grid:
             raise ValueError(f"shape must be two positive integers (H, W), got {shape!r}")
         height, width = map(int, shape)
         check_size(height, width)
-        n_angles = _check_count("n_angles", n_angles, 1, MAX_ANGLES)
+        n_angles = check_range("n_angles", n_angles, 1, MAX_ANGLES)
         if n_rho is not None:
             if rho_step != 1.0:
                 raise ValueError("give either rho_step or n_rho, not both")
-            n_rho = _check_count("n_rho", n_rho, 2, MAX_RHO)
+            n_rho = check_range("n_rho", n_rho, 2, MAX_RHO)
             rho_step = math.floor(math.hypot(height, width) + 1) / (n_rho - 1)
         elif isinstance(rho_step, Real) and 1 / MAX_RHO <= rho_step <= MAX_RHO:
             reach = math.hypot(height // 2, width // 2) / float(rho_step)

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ._jit import kernel
+from ._support.jit import kernel
 
 _MAX_LINK = 16  # bins; bounds the work for each bin of a wide plateau
 

@@ -15,8 +15,8 @@ from numba import uint32, uint64
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from ._jit import kernel
-from ._threads import parallel
+from ._support.jit import kernel
+from ._support.threads import parallel
 
 _ANGLES = 4  # that vote in turn: neighbours often hit one bin, and would wait for each other
 _BLOCK = 176  # points whose positions stay in the L1 cache; a power of two would alias there

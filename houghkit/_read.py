@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from ._memory import memory_errors
-from ._pictures import MAX_PIXELS, check_size
+from ._support.errors import memory_errors
+from ._support.pictures import MAX_PIXELS, check_size
 
 MAX_FILE_BYTES = 2**31 - 1  # OpenCV's decoder takes no longer buffer
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")

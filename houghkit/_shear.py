@@ -16,8 +16,8 @@ import numpy as np
 from numba import uint64
 from numpy.typing import NDArray
 
-from ._jit import kernel
-from ._threads import parallel
+from ._support.jit import kernel
+from ._support.threads import parallel
 
 SHIFT = 40  # fraction bits of the binning rule; with the grid's limits it stays inside int64
 _ONE = 1 << SHIFT

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._grid import Grid, check_grid, check_votes
-from ._pictures import check_mask, check_picture, to_grey
 from ._points import list_points, vote_points
 from ._shear import SHIFT, Floats, gather, vote
+from ._support.pictures import check_mask, check_picture, to_grey
 
 # Below this share of set pixels, listing them beats adding whole rows, for each type of sum.
 _SPARSE = {np.float32: 0.16, np.float64: 0.32}

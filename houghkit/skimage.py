@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._grid import check_bins, check_votes
 from ._peaks import Seam, check_number, find_peaks
-from ._pictures import check_size
 from ._points import list_points, vote_points
+from ._support.pictures import check_size
 
 __all__ = ["hough_line", "hough_line_peaks"]
 

@@ -1,20 +1,11 @@
-"""Checks of the numbers and masks that users pass."""
-
-from numbers import Integral
+"""Checks of the seeds and masks that users pass."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from houghkit._pictures import check_mask, check_size
+from houghkit._support.pictures import check_mask, check_size
 
 MAX_SEED = 2**63 - 1
-
-
-def check_count(name: str, value: object, least: int, most: int) -> int:
-    """Return `value` as an int, if it is a whole number from `least` to `most`."""
-    if not isinstance(value, Integral) or not least <= int(value) <= most:
-        raise ValueError(f"{name} must be an integer from {least} to {most}, got {value!r}")
-    return int(value)
 
 
 def check_plane(mask: ArrayLike, shape: tuple[int, ...] | None = None) -> NDArray[np.bool_]:

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import cv2
 
-from houghkit._files import written_whole
+from houghkit._support.files import written_whole
 
-from ._colour import Bytes
-from ._model import Model
-from ._tubers import Region, outline_of
+from ._paper.colour import Bytes
+from ._paper.model import Model
+from ._tubers.measure import Region, outline_of
 
 OVERLAY_SIDE = 2000  # enough to check an outline by eye
 OUTLINE = (255, 0, 255)  # the colour of no belt and no skin

@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._checks import check_count, check_plane
-from ._model import Model
-from ._pixels import pairs
+from houghkit._support.checks import check_range
+
+from ._checks import check_plane
+from ._paper.model import Model
+from ._paper.pixels import pairs
+from ._paper.train import OPTIMIZERS, train
 from ._segment import segment
-from ._train import OPTIMIZERS, train
 
 MAX_RUNS = 1000
 
@@ -70,7 +72,7 @@ def compare_optimizers(
         A row an `optimizer`: the mean over the runs of `cdr`, `far`, `frr` and `iou`, each with its
         standard deviation (`cdr_sd`, ...), and the median `seconds` of a training.
     """
-    runs = check_count("runs", runs, 1, MAX_RUNS)
+    runs = check_range("runs", runs, 1, MAX_RUNS)
     given = list(labelled)
     if len(given) < 2:
         raise ValueError("one picture to train on and one to score are needed, at the least")

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from houghkit import read_image, read_mask
-from houghkit._cli.inputs import StrPath, list_pictures
-from houghkit._files import identity
+from houghkit._support.files import identity
+from houghkit._support.inputs import StrPath, list_pictures
 
 from ._checks import check_plane
-from ._colour import Bytes, to_rgb8
+from ._paper.colour import Bytes, to_rgb8
 
 MASK_ENDING, OVERLAY_ENDING = "_mask", "_overlay"
 

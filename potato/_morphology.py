@@ -5,9 +5,9 @@ from numba import int64, uint64
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from houghkit._jit import kernel
+from houghkit._support.jit import kernel
 
-from ._colour import Bytes
+from ._paper.colour import Bytes
 
 Words = NDArray[np.uint64]  # the lowest bit is the leftmost pixel; bits past the width are 0
 

@@ -6,11 +6,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from houghkit._pictures import check_size
+from houghkit._support.checks import check_range
+from houghkit._support.pictures import check_size
 
-from ._belt import Field
-from ._checks import MAX_SEED, check_count
-from ._colour import Bytes
+from ._checks import MAX_SEED
+from ._finding.belt import Field
+from ._paper.colour import Bytes
 
 BELTS = {
     "blue": (35, 80, 160),
@@ -63,13 +64,13 @@ def make_scene(
     rgb : (H, W, 3) uint8 array
     mask : (H, W) bool array
     """
-    height, width = (check_count("a side", side, 64, 8192) for side in shape)
+    height, width = (check_range("a side", side, 64, 8192) for side in shape)
     check_size(height, width)
-    count = check_count("count", count, 0, MAX_TUBERS)
+    count = check_range("count", count, 0, MAX_TUBERS)
     colours = [_colour(skin, SKINS) for skin in skins]
     if not colours:
         raise ValueError("skins must name at least one colour")
-    random = np.random.default_rng(check_count("seed", seed, 0, MAX_SEED))
+    random = np.random.default_rng(check_range("seed", seed, 0, MAX_SEED))
     picture: Field = _colour(belt, BELTS) * (1 + 0.02 * _mottle(random, shape, 40))[..., None]
     taken = np.zeros(shape, np.uint8)
     if clutter:

@@ -4,13 +4,13 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._calibrate import find_tubers
-from ._colour import Bytes, to_rgb8
-from ._model import Model
+from ._finding.calibrate import find_tubers
+from ._finding.shapes import keep_tubers
+from ._finding.thumbnail import enlarge, shrink, trace
 from ._morphology import clean
-from ._shapes import keep_tubers
-from ._table import classify_all, classify_boxes
-from ._thumbnail import enlarge, shrink, trace
+from ._paper.colour import Bytes, to_rgb8
+from ._paper.model import Model
+from ._paper.table import classify_all, classify_boxes
 
 GREY_LEVELS = 2  # channels that differ by no more, anywhere, are a grey picture's
 SQUARE_CELL = 12  # pixels; with smaller cells a 5 × 5 square would weld touching tubers

@@ -1,8 +1,10 @@
 """Imports run one way only, and the heavy ones wait until they are needed."""
 
 import ast
+import re
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -39,9 +41,51 @@ def test_packages_import_one_way(package):
     assert [pair for pair in imports(package) if pair[1].split(".")[0] in forbidden] == []
 
 
-def test_the_core_does_not_import_the_commands_plumbing():
-    users = {file for file, name in imports("houghkit") if name.startswith("houghkit._cli")}
-    assert {file for file in users if not file.startswith("houghkit/_cli/")} == set()
+@pytest.mark.parametrize("package", MAY_IMPORT)
+def test_another_packages_private_names_are_reached_through_support_alone(package):
+    for file, name in imports(package):
+        other, *inside = name.split(".")
+        if name.startswith("houghkit._cli"):
+            assert file.startswith(("houghkit/_cli/", f"{package}/_commands/")), (file, name)
+        elif other in MAY_IMPORT and other != package:
+            inside = inside[name.startswith("houghkit._support.") :]
+            assert [part for part in inside if re.match("_[a-z]", part)] == [], (file, name)
+
+
+def module_name(file):
+    return file.rsplit(".", 1)[0].removesuffix("/__init__").replace("/", ".")
+
+
+def test_no_modules_import_each_other():
+    pairs = [pair for p in MAY_IMPORT for pair in imports(p) if pair[0].endswith(".py")]
+    graph = {module_name(file): set() for file, _ in pairs}
+    for file, name in pairs:
+        graph[module_name(file)].add(name if name in graph else name.rpartition(".")[0])
+    TopologicalSorter(graph).prepare()  # raises, and names the cycle
+    assert "houghkit.deep._cpu_kernels" in graph["houghkit.deep._tables"]
+
+
+@pytest.mark.parametrize("package", MAY_IMPORT)
+def test_a_kernels_constants_and_helpers_live_in_its_file(package):
+    for path in (ROOT / package).rglob("*.py"):
+        tree = ast.parse(path.read_text("utf-8"))
+        foreign = {
+            alias.asname or alias.name
+            for node in tree.body
+            if isinstance(node, ast.ImportFrom)
+            and (node.level or node.module.split(".")[0] in MAY_IMPORT)
+            for alias in node.names
+        }
+        for node in tree.body:
+            if isinstance(node, ast.Assign) and names_in(node.value) & foreign:
+                foreign |= names_in(*node.targets)
+        for node in tree.body:
+            if names_in(*getattr(node, "decorator_list", [])) & {"kernel", "helper", "cuda"}:
+                assert names_in(*node.body) & foreign == set(), (path, node.name)
+
+
+def names_in(*nodes):
+    return {name.id for node in nodes for name in ast.walk(node) if isinstance(name, ast.Name)}
 
 
 def test_only_the_deep_op_and_the_networks_import_torch():

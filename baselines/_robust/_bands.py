@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from houghkit._jit import kernel
+from houghkit._support.jit import kernel
 
 Floats = NDArray[np.float32]
 

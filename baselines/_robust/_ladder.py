@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from houghkit._jit import kernel
+from houghkit._support.jit import kernel
 
 from ._bands import Floats
 from ._strips import Strips, shear

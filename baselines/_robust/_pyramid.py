@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from houghkit._threads import parallel
+from houghkit._support.threads import parallel
 
 from . import _bands
 from ._bands import BLOCK, Floats

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from houghkit._jit import kernel
-from houghkit._threads import parallel
+from houghkit._support.jit import kernel
+from houghkit._support.threads import parallel
 
 from ._bands import LEVEL, Floats
 from ._pyramid import GRAIN, Level

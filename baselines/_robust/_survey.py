@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from houghkit import angles
-from houghkit._jit import kernel
-from houghkit._threads import parallel
+from houghkit._support.jit import kernel
+from houghkit._support.threads import parallel
 
-from ._bands import LEVEL
 from ._pyramid import Level
 
 CELL = 32  # a cell's side, and the length of its lines: five doublings
@@ -19,7 +18,7 @@ MAX_CELLS = 256  # a larger level is sampled
 _GOLDEN = (5**0.5 - 1) / 2
 _BATCH = 4  # cells transformed side by side, so that rows are long and still fit the L1 cache
 _FLANK = 12  # degrees from a direction to those that it has to stand out from
-_FLOOR = 2 * CELL * LEVEL  # votes of no account: a quarter of what noise gives
+_FLOOR = 2 * CELL * 32.0  # votes of no account: a quarter of what noise gives
 _FEW_CELLS = 16  # added to the count, so that a level of one or two cells has little say
 _CURVED_CELLS, _CURVED_SPREAD = 25, 1.3
 _STRAYING = 6.0  # a spread of the cells, in degrees, that halves the trust in their direction
@@ -279,6 +278,4 @@ def _biweight(
 
 
 def _weighted_median(values: NDArray[np.float64], weights: NDArray[np.float64]) -> float:
-    order = values.argsort()
-    running = weights[order].cumsum()
-    return float(values[order[running.searchsorted(running[-1] / 2)]])
+    return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))

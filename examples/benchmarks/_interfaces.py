@@ -12,7 +12,7 @@ import fiber
 import houghkit
 import houghkit.skimage
 import potato
-from houghkit._files import write_image
+from houghkit._support.files import write_image
 
 COMMANDS = [
     "fiber inspect {folder}/plies",

@@ -32,8 +32,8 @@ def view_keywords(
     roi: str | None, zero: str, clockwise: bool, frame: str | None, frame_size: str | None
 ) -> dict[str, Any]:
     """The library's keywords for what was typed."""
-    from .._plan import parse_roi
-    from .._tables import parse_degrees, plain
+    from .._plans.plan import parse_roi
+    from .._plans.tables import parse_degrees, plain
 
     def words(text: str | None, separators: str) -> list[str] | None:
         return None if text is None else re.findall(f"[^ {separators}]+", plain(text))

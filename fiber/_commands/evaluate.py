@@ -7,8 +7,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from houghkit._cli.app import FormatOption, say, usage_errors
-from houghkit._cli.output import Column, Format, write_rows
-from houghkit._cli.progress import track
+from houghkit._support.progress import track
+from houghkit._support.rows import Column, Format, write_rows
 
 from ._lists import names
 
@@ -36,7 +36,8 @@ def evaluate(
     """
     import baselines
 
-    from .. import _evaluate, networks
+    from .. import networks
+    from .._evaluation import evaluate as _evaluate
     from ..scenes import read_dataset
 
     groups = {"baselines": baselines.METHODS, "all": (*baselines.METHODS, *networks.NAMES)}

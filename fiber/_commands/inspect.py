@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from houghkit._cli.app import EXIT_FAILED, EXIT_OTHER, FormatOption, say, usage_errors
-from houghkit._cli.output import Column, Format, write_rows
-from houghkit._cli.progress import track
-from houghkit._files import check_outputs
+from houghkit._support.files import check_outputs
+from houghkit._support.progress import track
+from houghkit._support.rows import Column, Format, write_rows
 
-from .._row import Row, overall
+from .._inspection.row import Row, overall
 from . import _options as options
 
 if TYPE_CHECKING:
-    from .._plan import Ply
+    from .._plans.plan import Ply
 
 EXIT_STATUS = {"ok": 0, "pass": 0, "fail": EXIT_FAILED, "uncertain": EXIT_OTHER}
 MAX_FILE_COLUMN = 60
@@ -80,7 +80,7 @@ def inspect(
     """
     import fiber
 
-    from .._tables import parse_tolerance
+    from .._plans.tables import parse_tolerance
 
     with usage_errors():
         if not paths and plan is None:
@@ -124,7 +124,7 @@ def inspect(
 
 def _join_targets(targets: list[str] | None, families: int) -> str | None:
     """Options list their numbers with commas, so 0,90 is two angles, though 22,5 is one."""
-    from .._plan import is_cross
+    from .._plans.plan import is_cross
 
     if not targets:
         return None

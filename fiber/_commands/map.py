@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from houghkit._cli.app import EXIT_OTHER, FormatOption, say, usage_errors
-from houghkit._cli.output import Column, Format, write_rows
-from houghkit._files import check_outputs
+from houghkit._support.files import check_outputs
+from houghkit._support.rows import Column, Format, write_rows
 
 from . import _options as options
 
@@ -63,7 +63,7 @@ def map(
     if csv:
         result.to_csv(csv)
     if figure:
-        from .._plots import save_map
+        from .._reports.plots import save_map
 
         save_map(result, image, figure)
     if isnan(result.waviness.spread):

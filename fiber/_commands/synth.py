@@ -6,8 +6,9 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
-from houghkit._cli.app import describe, say
-from houghkit._cli.progress import track
+from houghkit._cli.app import say
+from houghkit._support.errors import describe
+from houghkit._support.progress import track
 
 from ..scenes._kinds import ALL_KINDS, DIRECTIONLESS, KINDS
 from ._lists import names

@@ -2,7 +2,8 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+
+from houghkit._support.checks import check_choice, check_range
 
 ANGLE_NAMES = ("dhn", "norm_dhn", "att_dhn", "attnorm_dhn")
 NAMES = (*ANGLE_NAMES, "unet")
@@ -10,20 +11,6 @@ WIDTHS = {"compact": 16, "paper": 64}  # each layout's usual width
 MAX_WIDTH = 256
 TILE = 200  # the side of the pictures that a network sees
 N_ANGLES = 180
-
-
-def check_choice(name: str, value: Any, choices: Any) -> None:
-    """Refuse a value that is not among the choices."""
-    if value not in tuple(choices):
-        raise ValueError(f"unknown {name} {value!r}: choose from {', '.join(choices)}")
-
-
-def check_range(name: str, value: Any, least: float, most: float) -> None:
-    """Refuse a value outside the range. Integer limits ask for an integer."""
-    is_count = isinstance(least, int)
-    kind, noun = (int, "an integer") if is_count else (int | float, "a number")
-    if isinstance(value, bool) or not isinstance(value, kind) or not least <= value <= most:
-        raise ValueError(f"{name} must be {noun} from {least} to {most}, got {value!r}")
 
 
 @dataclass(frozen=True)
@@ -51,8 +38,9 @@ class Config:
     def __post_init__(self) -> None:
         check_choice("network", self.name, NAMES)
         check_choice("layout", self.layout, WIDTHS)
-        check_range("width", self.width, 2, MAX_WIDTH)
-        check_range("rho_step", self.rho_step, 0.25, 50.0)
+        # As plain numbers, which JSON can store.
+        vars(self)["width"] = check_range("width", self.width, 2, MAX_WIDTH)
+        vars(self)["rho_step"] = check_range("rho_step", self.rho_step, 0.25, 50.0)
 
     @property
     def measures(self) -> bool:

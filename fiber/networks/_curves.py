@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from houghkit._files import written_whole
+from houghkit._support.files import written_whole
 
 _PANELS = {
     "loss": {"train_loss": "training", "loss": "validation"},

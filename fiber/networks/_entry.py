@@ -5,7 +5,9 @@ from collections.abc import Callable
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from ._config import NAMES, check_choice
+from houghkit._support.checks import check_choice
+
+from ._config import NAMES
 from ._recipe import Recipe
 
 if TYPE_CHECKING:

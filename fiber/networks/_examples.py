@@ -13,7 +13,7 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from baselines._estimate import standard_grey
+from houghkit._support.grey import standard_grey
 
 from .. import scenes
 from ._agreement import agreement

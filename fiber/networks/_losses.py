@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as binary_loss
 
-from .._metrics import GROSS_ERROR
+from .._evaluation.metrics import GROSS_ERROR
 from ._config import N_ANGLES
 from ._examples import Example
 from ._models import Output, resized

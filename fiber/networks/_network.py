@@ -8,7 +8,7 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 
 from baselines import Orientation
-from baselines._estimate import standard_grey
+from houghkit._support.grey import standard_grey
 
 from ._combine import combined
 from ._config import TILE

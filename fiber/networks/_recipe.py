@@ -4,8 +4,10 @@ import shlex
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
+from houghkit._support.checks import check_choice, check_range
+
 from ..scenes._kinds import KINDS
-from ._config import WIDTHS, Config, check_choice, check_range
+from ._config import WIDTHS, Config
 
 SCENES = ("mixed", "stitched", *KINDS)
 MAX_STEPS = 10_000_000
@@ -65,7 +67,7 @@ class Recipe:
             ("validation", 1, 10_000),
         ):
             if getattr(self, name) is not None:
-                check_range(name, getattr(self, name), least, most)
+                vars(self)[name] = check_range(name, getattr(self, name), least, most)
 
     def config(self, started: Config | None = None) -> Config:
         """Return the architecture, which must be that of the weights it starts from."""

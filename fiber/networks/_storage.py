@@ -13,7 +13,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
-from houghkit._files import written_whole
+from houghkit._support.files import written_whole
 
 from ._config import Config
 from ._models import Model, build

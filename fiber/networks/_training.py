@@ -11,11 +11,12 @@ import numpy as np
 import torch
 from torch import Tensor, distributed, nn
 
-from houghkit._cli.progress import track
+from houghkit._support.checks import check_range
+from houghkit._support.progress import track
 
-from .._metrics import score_angles, score_masks
+from .._evaluation.metrics import score_angles, score_masks
 from ._checkpoint import Checkpoint
-from ._config import NAMES, TILE, check_range
+from ._config import NAMES, TILE
 from ._curves import plot_curves
 from ._examples import Batches, Example, Source, sources, stacked
 from ._losses import loss

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 import houghkit
 from houghkit.angles import wrap
 
-from .._tables import Record, plain, read_table
+from .._plans.tables import Record, plain, read_table
 
 LABELS = "labels.csv"
 #: Written beside generated labels: the format's version, and how the set was made.

@@ -3,9 +3,11 @@
 import numpy as np
 from numpy.random import Generator
 
+from houghkit._support.checks import check_choice
+
 from ._camera import Light, Picture, compress, draw_blur, expose, photograph, quantize
 from ._canvas import Canvas, Layer, Size, Streams, blend, log_uniform, soft_step
-from ._kinds import DIRECTIONLESS_KINDS, check_kind
+from ._kinds import DIRECTIONLESS_KINDS
 from ._lines import project
 from ._mold import mold, ply_depth
 
@@ -33,7 +35,7 @@ def make_directionless(
     >>> make_directionless("laser", size=(120, 160), seed=3).shape
     (120, 160)
     """
-    check_kind(kind, DIRECTIONLESS_KINDS)
+    check_choice("kind of scene", kind, DIRECTIONLESS_KINDS)
     canvas = Canvas(size)
     rng = Streams.seeded(seed).ply
     lamp = Light.draw(rng, canvas, rng.uniform(0, 180))

@@ -9,9 +9,3 @@ DIRECTIONLESS = "directionless"
 
 WITH_LINES = ("longline", "both")
 WITH_MOLD = ("background", "both")
-
-
-def check_kind(kind: str, known: tuple[str, ...]) -> None:
-    """Raise ValueError unless `kind` is among `known`."""
-    if kind not in known:
-        raise ValueError(f"unknown kind of scene {kind!r}; choose from {', '.join(known)}")

@@ -13,9 +13,9 @@ from numpy.random import Generator
 
 import baselines
 import houghkit
-from houghkit._cli.batch import map_in_order
-from houghkit._cli.inputs import list_pictures
-from houghkit._pictures import check_picture, to_grey
+from houghkit._support.batch import map_in_order
+from houghkit._support.inputs import list_pictures
+from houghkit._support.pictures import check_picture, to_grey
 
 from ._anomalies import add_anomalies
 from ._camera import Light, expose, photograph

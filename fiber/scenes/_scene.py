@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from houghkit._support.checks import check_choice, check_range
 from houghkit.angles import wrap
 
 from ._anomalies import add_anomalies
 from ._camera import Light, Picture, draw_blur, expose, photograph, sparkle
 from ._canvas import Canvas, Layer, Size, Streams, blend, log_uniform, soft_step
-from ._kinds import ALL_KINDS, WITH_MOLD, check_kind
+from ._kinds import ALL_KINDS, WITH_MOLD
 from ._mold import mold, ply_depth
 from ._ply import Material, unidirectional, woven
 
@@ -133,7 +134,7 @@ def render_scene(
     >>> render_scene("woven", 10, shear=5).second_angle
     105.0
     """
-    check_kind(kind, ALL_KINDS)
+    check_choice("kind of scene", kind, ALL_KINDS)
     if not isinstance(angle, Real) or not math.isfinite(angle):
         raise ValueError(f"angle must be a finite number of degrees; got {angle!r}")
     options = _given(
@@ -181,8 +182,7 @@ def _given(kind: str, **options: float | None) -> dict[str, float]:
         low, high, kinds = _OPTIONS[name]
         if kind not in kinds:
             raise ValueError(f"{name} applies to {' and '.join(kinds)} scenes, not to {kind}")
-        if not isinstance(value, Real) or not low <= value <= high:
-            raise ValueError(f"{name} must be from {low:g} to {high:g}; got {value!r}")
+        check_range(name, value, low, high)
     return {name: float(value) for name, value in given.items()}
 
 

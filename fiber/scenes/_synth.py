@@ -6,23 +6,23 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
-from numbers import Integral
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 import houghkit
-from houghkit._cli.batch import map_in_order
-from houghkit._cli.inputs import StrPath
-from houghkit._cli.output import Column, write_rows
-from houghkit._files import write_image
+from houghkit._support.batch import map_in_order
+from houghkit._support.checks import check_choice, check_range
+from houghkit._support.files import write_image
+from houghkit._support.inputs import StrPath
+from houghkit._support.rows import Column, write_rows
 from houghkit.angles import wrap
 
 from ._canvas import Canvas, Size, Streams, check_seed
 from ._dataset import FORMAT, LABELS, MANIFEST, NO_ANGLE, Progress
 from ._directionless import make_directionless
-from ._kinds import ALL_KINDS, DIRECTIONLESS, DIRECTIONLESS_KINDS, KINDS, WITH_MOLD, check_kind
+from ._kinds import ALL_KINDS, DIRECTIONLESS, DIRECTIONLESS_KINDS, KINDS, WITH_MOLD
 from ._photos import Photographs, compose
 from ._scene import Scene, render_scene
 
@@ -184,15 +184,14 @@ def _counts(kinds: Sequence[str], count: int | None, splits: bool, paper: bool) 
     if not kinds:
         raise ValueError("name at least one kind of scene")
     for kind in kinds:
-        check_kind(kind, (*ALL_KINDS, DIRECTIONLESS))
+        check_choice("kind of scene", kind, (*ALL_KINDS, DIRECTIONLESS))
     if paper:
         if count is not None:
             raise ValueError("the paper's preset has its own count: 14400 pictures of each kind")
         return {split: lights * DEGREES for split, lights in PAPER_LIGHTS.items()}
     count = DEGREES if count is None else count
     least, most = len(PAPER_LIGHTS) if splits else 1, MAX_PICTURES // len(kinds)
-    if not isinstance(count, Integral) or not least <= count <= most:
-        raise ValueError(f"count must be a whole number from {least} to {most}; got {count!r}")
+    count = check_range("count", count, least, most)
     if not splits:
         return {"": count}
     outer = count * PAPER_LIGHTS["train"] // sum(PAPER_LIGHTS.values())

@@ -1,1 +1,1 @@
-"""What the commands share: listing inputs, batches, progress, output formats and errors."""
+"""The frame on which both commands are built. Only `_commands` packages import it."""

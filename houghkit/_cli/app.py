@@ -16,7 +16,8 @@ from typing import Annotated, Any
 import typer
 
 from .. import __version__
-from .output import Format, printable
+from .._support.errors import describe, memory_errors
+from .._support.rows import Format, printable
 
 EXIT_FAILED = 1
 EXIT_USAGE = 2
@@ -29,15 +30,6 @@ def say(message: str) -> None:
     """Print a message to standard error. Where that is full or closed, the work goes on."""
     with suppress(OSError):
         print("\n".join(map(printable, message.splitlines())), file=sys.stderr, flush=True)
-
-
-def describe(error: BaseException) -> str:
-    """Return an error's cause in a user's words."""
-    if isinstance(error, MemoryError):
-        return "not enough memory"
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return str(error)
 
 
 @contextmanager
@@ -123,8 +115,6 @@ def _answering_errors(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def guarded(*args: Any, **kwargs: Any) -> None:
         try:
-            from .._memory import memory_errors
-
             with _compilation_notice(), memory_errors():
                 return command(*args, **kwargs)
         except BrokenPipeError:

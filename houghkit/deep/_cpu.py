@@ -13,16 +13,19 @@ from torch import Tensor
 
 from .._grid import Grid
 from ._cache import kept
-from ._cpu_kernels import LANES, READS, SPARE, Channels, Floats, spread, vote
-from ._layout import bin_lengths, is_channels_last
-from ._tables import (
-    TILE_LENGTH,
+from ._cpu_kernels import (
+    LANES,
+    READS,
+    SPARE,
+    Channels,
+    Floats,
     SpreadingTables,
     VotingTables,
-    slabs,
-    spreading_tables,
-    voting_tables,
+    spread,
+    vote,
 )
+from ._layout import bin_lengths, is_channels_last
+from ._tables import TILE_LENGTH, slabs, spreading_tables, voting_tables
 from ._team import share
 
 CACHE_LINE = 64  # bytes

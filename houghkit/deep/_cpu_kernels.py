@@ -9,7 +9,7 @@ The vector operations stay in this file because numba's cache watches only a ker
 
 import operator
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
@@ -18,10 +18,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 from numpy.typing import NDArray
 
-from .._jit import kernel
-
-if TYPE_CHECKING:
-    from ._tables import SpreadingTables, VotingTables
+from .._support.jit import kernel
 
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.int64]
@@ -34,6 +31,32 @@ SPARE = 8  # pixels that take unfinished sums, in turn so that no store waits fo
 
 # Only kernels call a helper, so it compiles sooner without entry points for Python and C.
 helper = kernel(cache=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+
+class VotingTables(NamedTuple):
+    """For the transform. A *tile* is `READS` segments side by side."""
+
+    n_rho: int
+    widest: int  # the most angles in a fan
+    first_pixel: int
+    fans: Integers  # (F + 1,): each fan's first angle, counted on past Θ
+    starts: Integers  # (F + 1, 3): each fan's first tile, span and read
+    tiles: Integers  # (T, READS, 3): each segment's first pixel, stride and length
+    spans: NDArray[np.int32]  # a row a tile and angle: first bin in the fan, ±1, number of bins
+    reads: NDArray[np.uint16]  # a row a bin of a span: where it ends in the tile's prefix sums
+
+
+class SpreadingTables(NamedTuple):
+    """For the adjoint. A *strip* is a run of whole rows, which no segment leaves."""
+
+    n_rho: int
+    widest: int  # the most angles in a fan
+    fans: Integers  # (F + 1,): each fan's first angle, counted on past Θ
+    rising: NDArray[np.bool_]  # (Θ,) in the fans' order: whether the bins go up along a segment
+    strips: Integers  # (S + 1,): each strip's first pixel
+    segments: Integers  # (F, S + 1): the first segment of each fan and strip
+    starts: Integers  # each segment's first step
+    steps: NDArray[np.uint32]  # a row a step: `READS` terms of the running sum, then its pixel
 
 
 class Channels(NamedTuple):
@@ -247,7 +270,7 @@ def _gather(packed: Floats, table: NDArray[Any], row: int) -> Any:
 
 
 @helper
-def _vote_fan(pixels: Floats, tables: "VotingTables", fan: int, sums: Floats, bins: Floats) -> None:
+def _vote_fan(pixels: Floats, tables: VotingTables, fan: int, sums: Floats, bins: Floats) -> None:
     """Add a fan's votes to `bins`: each is the difference of a tile's prefix sums at two ends."""
     tiles, spans, reads = tables.tiles, tables.spans, tables.reads
     zero = _repeat(pixels.dtype.type(0))
@@ -280,7 +303,7 @@ def vote(
     maps: Channels,
     votes: Channels,
     lengths: Floats,
-    tables: "VotingTables",
+    tables: VotingTables,
     scratch: tuple[Floats, Floats, Floats],
     start: int,
     stop: int,
@@ -330,7 +353,7 @@ def spread(
     votes: Channels,
     maps: Channels,
     lengths: Floats,
-    tables: "SpreadingTables",
+    tables: SpreadingTables,
     scratch: tuple[Floats, Floats],
     start: int,
     stop: int,

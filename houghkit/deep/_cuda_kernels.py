@@ -15,7 +15,7 @@ import numpy as np
 from numba import config, cuda
 from numpy.typing import NDArray
 
-from .._grid import SHIFT, Grid
+from .._grid import Grid
 
 if not hasattr(np, "row_stack"):  # gone in NumPy 2.5; numba-cuda 0.30 needs it to compile
     vars(np)["row_stack"] = np.vstack
@@ -26,6 +26,7 @@ WARP_LANES = WARP * THREAD_LANES
 THREAD_PIXELS = 4  # pixels of a thread in the adjoint, side by side
 THREAD_SUMS = THREAD_PIXELS * THREAD_LANES
 PART = 32  # rows or angles summed apart, so that rounding does not pile up in a long sum
+SHIFT = 40  # fraction bits of the binning rule: the grid's, or no value would match the CPU's
 BIN = 1 << SHIFT
 # So that a multiprocessor holds two blocks. The simulator does not know the option.
 OPTIONS = {} if config.ENABLE_CUDASIM else {"max_registers": 64}

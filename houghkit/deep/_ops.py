@@ -62,7 +62,7 @@ def _compute(adjoint: bool, tensor: Tensor, *values: Any) -> Tensor:
     if not tensor.numel():
         return _allocate(adjoint, tensor, *values)
     if tensor.is_cuda:
-        from . import _cuda  # importing numba.cuda is slow
+        from . import _cuda
 
         run = _cuda.backproject if adjoint else _cuda.hough
     else:

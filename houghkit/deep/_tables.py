@@ -10,48 +10,22 @@ column or diagonal: its first pixel ``y, x``, its step ``dy, dx`` and its length
 
 from collections.abc import Callable, Iterable, Sequence, Sized
 from itertools import chain, pairwise, starmap
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._grid import SHIFT, Grid
-from .._jit import kernel
-from .._threads import parallel
+from .._support.jit import kernel
+from .._support.threads import parallel
 from ._cache import kept
-from ._cpu_kernels import LANES, READS, SPARE, Integers, helper
+from ._cpu_kernels import LANES, READS, SPARE, Integers, SpreadingTables, VotingTables, helper
 
 DIRECTIONS = np.array([(0, 1), (1, 0), (1, 1), (1, -1)])  # dy, dx
 FAN_ANGLES = 64  # so that the bins which a segment touches stay in the caches
 TILE_LENGTH = 120  # a tile's prefix sums then fit a level 1 cache of 32 KiB
 STRIP_HEIGHT = 80  # longer segments save a little work; more strips can occupy more threads
 SLAB_VOTES = 12_000_000  # pixels × angles ÷ Δρ in one set of tables, which then takes 25 MB
-
-
-class VotingTables(NamedTuple):
-    """For the transform. A *tile* is `READS` segments side by side."""
-
-    n_rho: int
-    widest: int  # the most angles in a fan
-    first_pixel: int
-    fans: Integers  # (F + 1,): each fan's first angle, counted on past Θ
-    starts: Integers  # (F + 1, 3): each fan's first tile, span and read
-    tiles: Integers  # (T, READS, 3): each segment's first pixel, stride and length
-    spans: NDArray[np.int32]  # a row a tile and angle: first bin in the fan, ±1, number of bins
-    reads: NDArray[np.uint16]  # a row a bin of a span: where it ends in the tile's prefix sums
-
-
-class SpreadingTables(NamedTuple):
-    """For the adjoint. A *strip* is a run of whole rows, which no segment leaves."""
-
-    n_rho: int
-    widest: int  # the most angles in a fan
-    fans: Integers  # (F + 1,): each fan's first angle, counted on past Θ
-    rising: NDArray[np.bool_]  # (Θ,) in the fans' order: whether the bins go up along a segment
-    strips: Integers  # (S + 1,): each strip's first pixel
-    segments: Integers  # (F, S + 1): the first segment of each fan and strip
-    starts: Integers  # each segment's first step
-    steps: NDArray[np.uint32]  # a row a step: `READS` terms of the running sum, then its pixel
 
 
 def _cuts(length: int, longest: int, *, even: bool = False) -> list[int]:

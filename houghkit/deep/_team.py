@@ -14,7 +14,7 @@ from typing import Any
 
 import torch
 
-from .._threads import get_num_threads, parallel
+from .._support.threads import get_num_threads, parallel
 
 _Member = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 

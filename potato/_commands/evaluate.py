@@ -6,10 +6,11 @@ from typing import Annotated, Any
 
 import typer
 
-from houghkit._cli.app import EXIT_OTHER, FormatOption, describe, usage_errors
-from houghkit._cli.batch import map_in_order
-from houghkit._cli.output import Column, Format, write_rows
-from houghkit._cli.progress import track
+from houghkit._cli.app import EXIT_OTHER, FormatOption, usage_errors
+from houghkit._support.batch import map_in_order
+from houghkit._support.errors import describe
+from houghkit._support.progress import track
+from houghkit._support.rows import Column, Format, write_rows
 
 from . import _options as options
 

@@ -6,12 +6,13 @@ from typing import Annotated, Any
 
 import typer
 
-from houghkit._cli.app import EXIT_OTHER, FormatOption, describe, usage_errors
-from houghkit._cli.batch import map_in_order
-from houghkit._cli.inputs import list_pictures
-from houghkit._cli.output import Column, Format, write_rows
-from houghkit._cli.progress import track
-from houghkit._files import check_outputs
+from houghkit._cli.app import EXIT_OTHER, FormatOption, usage_errors
+from houghkit._support.batch import map_in_order
+from houghkit._support.errors import describe
+from houghkit._support.files import check_outputs
+from houghkit._support.inputs import list_pictures
+from houghkit._support.progress import track
+from houghkit._support.rows import Column, Format, write_rows
 
 from . import _options as options
 
@@ -51,12 +52,12 @@ def segment(
     """
     import potato
     from houghkit import read_image
-    from houghkit._files import write_image
+    from houghkit._support.files import write_image
 
-    from .._colour import to_rgb8
     from .._drawing import overlay
     from .._files import output_names
-    from .._tubers import check_scale, measure, regions
+    from .._paper.colour import to_rgb8
+    from .._tubers.measure import check_scale, measure, regions
 
     with usage_errors():
         check_scale(mm_per_pixel)

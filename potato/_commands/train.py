@@ -7,10 +7,10 @@ from typing import Annotated
 import typer
 
 from houghkit._cli.app import FormatOption, usage_errors
-from houghkit._cli.inputs import list_pictures
-from houghkit._cli.output import Column, Format, write_rows
-from houghkit._cli.progress import track
-from houghkit._files import check_outputs
+from houghkit._support.files import check_outputs
+from houghkit._support.inputs import list_pictures
+from houghkit._support.progress import track
+from houghkit._support.rows import Column, Format, write_rows
 
 from . import _options as options
 
@@ -68,8 +68,9 @@ def train(
       potato train photos/ masks/ --out rig.json
       potato train --potato skin/ --other belt/ --out rig.json
     """
-    from .. import _files, _train
+    from .. import _files
     from .._drawing import save_convergence
+    from .._paper import train as _train
 
     with usage_errors():
         if out.is_dir():

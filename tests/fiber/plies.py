@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from houghkit._files import write_image
+from houghkit._support.files import write_image
 
 
 def streaks(across, seed=0):

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 import potato
 from houghkit import read_image, read_mask
-from houghkit._files import write_image
+from houghkit._support.files import write_image
 from potato._commands import app
 from tests.potato.drawn import iou
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import fiber
 from fiber import scenes
-from fiber._metrics import score_masks
+from fiber._evaluation.metrics import score_masks
 from fiber.networks import ANGLE_NAMES
 from fiber.networks._agreement import agreement
 from fiber.networks._tiles import even_out, scaled, windows

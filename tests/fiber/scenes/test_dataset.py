@@ -7,7 +7,7 @@ import pytest
 
 from fiber import scenes
 from fiber.scenes import _synth
-from houghkit._files import write_image
+from houghkit._support.files import write_image
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pytest
 
 from fiber import scenes
 from fiber.scenes._photos import Source, _deal
-from houghkit._files import write_image
+from houghkit._support.files import write_image
 from tests.fiber.scenes import reference
 
 SHARES = {"train": 30, "val": 20, "test": 30}

@@ -1,0 +1,1 @@
+"""The five estimators that need no training."""

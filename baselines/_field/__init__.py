@@ -1,0 +1,1 @@
+"""The structure tensor: an orientation at every pixel, and its distribution."""

@@ -1,0 +1,1 @@
+"""Scoring methods on labelled data sets."""

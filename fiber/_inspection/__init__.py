@@ -1,0 +1,1 @@
+"""Measuring and judging plies: batches, verdicts and angle maps."""

@@ -1,0 +1,209 @@
+"""Inspecting pictures: one in memory, or any number of files on any executor."""
+
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Executor
+from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from numpy.typing import ArrayLike
+
+import baselines
+from baselines import Orientation
+from houghkit import read_image
+from houghkit._support.batch import map_in_order
+from houghkit._support.errors import describe, memory_errors
+from houghkit._support.inputs import StrPath
+
+from .._camera.view import View, check_camera, make_view
+from .._plans.plan import DEFAULT_TOLERANCE, Ply, Targets, common_ply, match_plies
+from .row import Evidence, Row
+from .settings import Settings, check_method, load_mask, stamp
+from .verdict import error_row, judge
+
+# A network measures this many pictures of at most this many values together.
+NETWORK_BATCH, SMALL_PICTURE = 8, 2**20
+
+
+class Inspection(Iterator[Row]):
+    """The rows of `inspect`, measured as they are asked for. `plies` lists what is to come."""
+
+    def __init__(self, plies: Sequence[Ply], settings: Settings, executor: Executor | None) -> None:
+        self.plies = plies
+        self._rows = _stream(plies, settings, executor)
+
+    def __next__(self) -> Row:
+        return next(self._rows)
+
+    def close(self) -> None:
+        """Stop early, and cancel the work that has not begun."""
+        self._rows.close()
+
+
+def inspect(
+    paths: StrPath | Iterable[StrPath] = (),
+    *,
+    target: Targets = None,
+    layup: str | None = None,
+    plan: StrPath | None = None,
+    tolerance: float = DEFAULT_TOLERANCE,
+    families: int = 1,
+    method: str | None = None,
+    weights: StrPath | None = None,
+    roi: ArrayLike | None = None,
+    mask: StrPath | ArrayLike | None = None,
+    zero: float = 0.0,
+    clockwise: bool = False,
+    frame: ArrayLike | None = None,
+    frame_size: ArrayLike | None = None,
+    encoding: str = "utf-8-sig",
+    executor: Executor | None = None,
+) -> Inspection:
+    """Measure the fibre angle in each picture and, given targets, judge each ply.
+
+    Parameters
+    ----------
+    paths : path or iterable of paths
+        Pictures and folders. May be left out where a plan names them.
+    target : float or (float, float), optional
+        The planned angle of every ply in degrees; two for cloth.
+    layup : str, optional
+        Instead, a laminate code (see `parse_layup`). Pictures meet plies in natural order.
+    plan : path, optional
+        Instead, a CSV file: ``file``, ``target``, and optionally ``tolerance``, ``roi``, ``mask``.
+    tolerance : float
+        The allowed deviation to either side, in degrees.
+    families : int
+        How many directions to measure in each picture. Two targets imply two.
+    method : str, optional
+        One of `baselines.METHODS`, by default "robust_hough", or the name of a network.
+    weights : path, optional
+        A network from ``fiber train``.
+    roi : (x, y, width, height), optional
+        The pixels that count.
+    mask : path or (H, W) bool array, optional
+        True, or white, where pixels count.
+    zero : float
+        Where the part's 0° points: counter-clockwise from +x, or in the frame if there is one.
+    clockwise : bool
+        The part's angles count the other way round.
+    frame : (4, 2) array, optional
+        The pixel corners of a rectangle on the table: the origin, along 0°, opposite, along 90°.
+    frame_size : (float, float), optional
+        That rectangle's sides along 0° and 90°, in any unit.
+    encoding : str
+        Of the plan.
+    executor : concurrent.futures.Executor, optional
+        Where the pictures are read and measured; by default on all cores of this process.
+
+    Returns
+    -------
+    iterator of Row
+        A row for each picture and family, in input order. A file that cannot be measured gets
+        the status "error". Wrong arguments raise at once, before any picture is read.
+
+    Examples
+    --------
+    >>> for row in inspect("plies/", layup="[0/±45/90]s"):  # doctest: +SKIP
+    ...     print(row.ply, row.status, row.message)
+    """
+    camera = check_camera(zero, clockwise, frame, frame_size)
+    common = common_ply(target, tolerance, roi, mask)
+    plies = match_plies(paths, common, layup, plan, encoding)
+    if isinstance(common.mask, Path):
+        load_mask(common.mask)  # One that cannot be read is the caller's error, not each row's.
+    measuring = check_method(method, weights, families, plies)
+    settings = Settings(*measuring, families, camera, layup, None if plan is None else Path(plan))
+    return Inspection(plies, settings, executor)
+
+
+def inspect_image(
+    image: ArrayLike,
+    *,
+    target: Targets = None,
+    tolerance: float = DEFAULT_TOLERANCE,
+    families: int = 1,
+    method: str | None = None,
+    weights: StrPath | None = None,
+    roi: ArrayLike | None = None,
+    mask: ArrayLike | None = None,
+    zero: float = 0.0,
+    clockwise: bool = False,
+    frame: ArrayLike | None = None,
+    frame_size: ArrayLike | None = None,
+) -> list[Row]:
+    """Judge one picture in memory, such as a camera's latest. The keywords are those of `inspect`.
+
+    Returns
+    -------
+    list of Row
+        One for each family. A picture that cannot be measured raises ValueError.
+
+    Examples
+    --------
+    >>> import fiber
+    >>> picture, _ = fiber.make_scene("longline", -45)
+    >>> inspect_image(picture, target=45)[0].status
+    'fail'
+    """
+    camera = check_camera(zero, clockwise, frame, frame_size)
+    ply = common_ply(target, tolerance, roi, mask)
+    settings = Settings(*check_method(method, weights, families, [ply]), families, camera)
+    return judge(_view(image, ply, settings), Evidence(ply, settings))
+
+
+def _stream(
+    plies: Sequence[Ply], settings: Settings, executor: Executor | None
+) -> Generator[Row, None, None]:
+    is_network = settings.method not in baselines.METHODS
+    batches = _batches(plies, NETWORK_BATCH if is_network else 1)
+    for rows in map_in_order(partial(_inspect_files, settings), batches, executor):
+        yield from rows
+
+
+def _batches(plies: Iterable[Ply], size: int) -> Iterator[list[Ply]]:
+    rest = iter(plies)
+    while batch := list(islice(rest, size)):
+        yield batch
+
+
+def _inspect_files(settings: Settings, plies: Sequence[Ply]) -> list[Row]:
+    """Inspect a batch. Only small pictures wait for each other, so that memory stays flat."""
+    rows: dict[int, list[Row]] = {}
+    waiting: dict[int, tuple[View, Evidence]] = {}
+
+    @contextmanager
+    def answering_errors(place: int, evidence: Evidence) -> Iterator[None]:
+        try:
+            with memory_errors():
+                yield
+        except (ValueError, OSError, MemoryError) as error:
+            rows[place] = [error_row(evidence, describe(error))]
+
+    for place, ply in enumerate(plies):
+        with answering_errors(place, Evidence(ply, settings)):
+            if ply.problem:
+                raise ValueError(ply.problem)
+            evidence = Evidence(ply, settings, stamp(ply.file))
+            picture = read_image(ply.file)
+            view = _view(picture, ply, settings)
+            if len(plies) > 1 and picture.size <= SMALL_PICTURE:
+                waiting[place] = view, evidence
+            else:
+                rows[place] = judge(view, evidence)
+
+    measured: dict[int, Orientation] = {}
+    if waiting:
+        with suppress(ValueError):  # One by one, the error goes to the picture that caused it.
+            views = [view for view, _ in waiting.values()]
+            measured = dict(zip(waiting, settings.measure_together(views), strict=True))
+    for place, (view, evidence) in waiting.items():
+        with answering_errors(place, evidence):
+            rows[place] = judge(view, evidence, measured.get(place))
+    return [row for place in sorted(rows) for row in rows[place]]
+
+
+def _view(image: ArrayLike, ply: Ply, settings: Settings) -> View:
+    mask = load_mask(ply.mask) if isinstance(ply.mask, Path) else ply.mask
+    return make_view(image, mask, ply.roi, settings.camera)

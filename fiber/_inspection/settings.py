@@ -1,0 +1,99 @@
+"""How the pictures of one inspection are measured. Small and picklable, to travel to workers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+import baselines
+from baselines import MAX_FAMILIES, Orientation
+from houghkit import read_mask
+from houghkit._support.checks import check_range
+from houghkit._support.inputs import StrPath
+
+from .. import networks
+from .._camera.view import Camera, View
+from .._methods import DEFAULT_METHOD, is_network
+from .._plans.plan import Ply
+
+if TYPE_CHECKING:
+    from ..networks import Network
+
+
+Stamp = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`layup` and `plan` only say, for the report, where the targets came from."""
+
+    method: str
+    weights: Path | None
+    families: int
+    camera: Camera
+    layup: str | None = None
+    plan: Path | None = None
+
+    def measure(self, view: View, count: int) -> list[Orientation]:
+        """The `count` strongest families in a view."""
+        if count > 1:
+            return baselines.estimate_families(view.picture, count, mask=view.mask)
+        if self.method in baselines.METHODS:
+            return [baselines.estimate(view.picture, self.method, mask=view.mask)]
+        return self.measure_together([view])
+
+    def measure_together(self, views: Sequence[View]) -> list[Orientation]:
+        """A network's answers for several views, which it finds faster than one by one."""
+        network = _network(self.method, self.weights)
+        return network.estimate_many([v.picture for v in views], [v.mask for v in views])
+
+
+def check_method(
+    method: str | None, weights: StrPath | None, families: int, plies: Sequence[Ply]
+) -> tuple[str, Path | None]:
+    """Return the method's name and weights, having made sure that they can measure `plies`."""
+    check_range("families", families, 1, MAX_FAMILIES)
+    path = None if weights is None else Path(weights).absolute()
+    if method is not None and not is_network(method) and path:
+        raise ValueError(f"{method} has no weights; they are for {', '.join(networks.ANGLE_NAMES)}")
+    if path or method in networks.NAMES:
+        network = _network(method or networks.ANGLE_NAMES[-1], path)
+        if not network.measures:
+            known = (*baselines.METHODS, *networks.ANGLE_NAMES)
+            raise ValueError(f"{network.name} gives no angle: choose from {', '.join(known)}")
+        method = network.name
+    method = method or DEFAULT_METHOD
+    if method != DEFAULT_METHOD and (families > 1 or any(len(p.targets) > 1 for p in plies)):
+        raise ValueError(f"{method} measures one direction; cloth needs {DEFAULT_METHOD}")
+    return method, path
+
+
+def stamp(path: Path) -> Stamp:
+    """What changes when a file does."""
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
+
+
+def load_mask(path: Path) -> NDArray[np.bool_]:
+    """Read a mask, once for all the pictures that share it."""
+    return _read_mask(path.absolute(), stamp(path))
+
+
+@lru_cache(maxsize=1)
+def _read_mask(path: Path, _: Stamp) -> NDArray[np.bool_]:
+    return read_mask(path)
+
+
+def _network(name: str, weights: Path | None) -> "Network":
+    if weights is None:
+        return _load_network(name, None, None)
+    return _load_network(networks.ANGLE_NAMES[-1], weights, stamp(weights))
+
+
+@lru_cache(maxsize=2)
+def _load_network(name: str, weights: Path | None, _: Stamp | None) -> "Network":
+    return networks.load_network(name, weights=weights)

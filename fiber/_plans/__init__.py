@@ -1,0 +1,1 @@
+"""What the drawing asks for: laminate codes, plans and the tables that they come in."""

@@ -1,0 +1,238 @@
+"""Which picture shows which ply, and what the drawing asks of it."""
+
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
+from pathlib import Path, PurePosixPath
+
+from numpy.typing import ArrayLike
+
+from houghkit import angles
+from houghkit._support.inputs import StrPath, list_pictures, natural_key
+
+from .._camera.view import Roi, check_roi
+from .layup import parse_layup
+from .tables import Record, parse_degrees, parse_tolerance, plain, read_table
+
+Targets = float | str | Sequence[float] | None
+
+DEFAULT_TOLERANCE = 3.0
+MAX_TOLERANCE = 90.0
+_DIRECTION_SEPARATOR = re.compile(r" ?[/;|&] ?|, |,(?=[-+])|(?<=[0-9°]) (?=[-+0-9])")
+
+
+@dataclass(frozen=True, slots=True)
+class Ply:
+    """A picture and what is asked of it.
+
+    Attributes
+    ----------
+    file : Path
+    number : int or None
+        Counts from 1. None for a picture that the plan does not name.
+    targets : tuple of float
+        The planned directions in [0, 180): none, one, or two for cloth.
+    tolerance : float
+    roi : (x, y, width, height) or None
+    mask : Path, array or None
+    problem : str
+        Why it cannot be inspected: a planned ply without a picture, or a picture without a plan.
+    """
+
+    file: Path
+    number: int | None
+    targets: tuple[float, ...] = ()
+    tolerance: float = DEFAULT_TOLERANCE
+    roi: Roi | None = None
+    mask: Path | ArrayLike | None = None
+    problem: str = ""
+
+
+def match_plies(
+    paths: StrPath | Iterable[StrPath],
+    common: Ply,
+    layup: str | None,
+    plan: StrPath | None,
+    encoding: str,
+) -> list[Ply]:
+    """Match pictures to plies, in the order of `paths`; planned plies without a picture follow."""
+    if bool(common.targets) + (layup is not None) + (plan is not None) > 1:
+        raise ValueError("give only one of a target, a lay-up and a plan")
+    planned = [] if plan is None else _read_plan(plan, common, encoding)
+    files = _without_masks(list_pictures(paths), [common, *(ply for ply, _ in planned)])
+    if planned:
+        return _match_plan(files, planned) if files else [ply for ply, _ in planned]
+    if layup is None:
+        return [replace(common, file=file, number=i) for i, file in enumerate(files, 1)]
+    return _match_layup(files, layup, common)
+
+
+def common_ply(
+    target: Targets, tolerance: float, roi: ArrayLike | None, mask: StrPath | ArrayLike | None
+) -> Ply:
+    """Check what is asked of every ply, and return it as a first ply without a file."""
+    mask = Path(mask) if isinstance(mask, str | os.PathLike) else mask
+    return Ply(Path(), 1, check_targets(target), check_tolerance(tolerance), check_roi(roi), mask)
+
+
+def check_targets(target: Targets) -> tuple[float, ...]:
+    """The directions of one ply, in [0, 180)."""
+    if target is None:
+        return ()
+    if isinstance(target, str):
+        return check_targets(_parse_targets(target))
+    given = list(target) if isinstance(target, Iterable) else [target]
+    if len(given) > 2 or not all(isinstance(a, Real) and abs(float(a)) <= 360 for a in given):
+        raise ValueError(f"a target is an angle in degrees, or two for cloth, got {target!r}")
+    targets = tuple(float(angles.wrap(float(angle))) for angle in given)
+    if len(set(targets)) < len(targets):
+        raise ValueError(f"the two directions of cloth must differ, got {target!r}")
+    return targets
+
+
+def check_tolerance(tolerance: float) -> float:
+    """The allowed deviation to either side, in degrees."""
+    if not isinstance(tolerance, Real) or not 0 < float(tolerance) <= MAX_TOLERANCE:
+        raise ValueError(
+            f"the tolerance must be above 0° and at most {MAX_TOLERANCE:g}°, got {tolerance!r}"
+        )
+    return float(tolerance)
+
+
+def parse_roi(text: str) -> Roi | None:
+    """Read a region as it is typed: ``10,20,300,200``, or with spaces or semicolons."""
+    return check_roi(re.split(r"[,; ]+", plain(text).strip("()[] ")))
+
+
+def is_cross(text: str) -> bool:
+    """Whether a number with a decimal comma, such as ``0,90``, also reads as a right angle."""
+    pair = re.fullmatch(r"(-?[0-9]{1,3}),([1-9][0-9]{1,2})", text)
+    return pair is not None and int(pair[2]) - int(pair[1]) == 90
+
+
+def _parse_targets(text: str) -> list[float]:
+    """Read ``45°``, ``22,5``, ``0/90``, ``±45`` or ``(0/90)f``."""
+    words = re.sub(r"\+/?-", "±", plain(text).removeprefix("'"))
+    if re.search(r"[0-9°)\]_] ?f$", words):
+        match parse_layup(text):
+            case [tuple(cloth)]:
+                return list(cloth)
+    if words.startswith(("±", "∓")):
+        return [sign * parse_degrees(words[1:]) for sign in (1, -1)]
+    if is_cross(words):
+        pair = words.replace(",", "/")
+        raise ValueError(f"{text!r} could be one angle or two: write {pair} for cloth")
+    parts = _DIRECTION_SEPARATOR.split(words.strip("()[] "))
+    is_list = len(parts) > 1 and re.search("[0-9]", parts[0])
+    return [parse_degrees(part) for part in (parts if is_list else [text])]
+
+
+def _without_masks(files: list[Path], plies: Sequence[Ply]) -> list[Path]:
+    """Leave out the masks that lie among the pictures."""
+    masks = {ply.mask.resolve() for ply in plies if isinstance(ply.mask, Path)}
+    names = {mask.name for mask in masks}
+    return [f for f in files if f.name not in names or f.resolve() not in masks] or files
+
+
+def _match_layup(files: list[Path], layup: str, common: Ply) -> list[Ply]:
+    targets = parse_layup(layup)
+    if len(targets) != len(files):
+        raise ValueError(
+            f"the lay-up has {len(targets)} plies, but there are {len(files)} pictures"
+        )
+    numbers = {file: i for i, file in enumerate(sorted(files, key=natural_key), 1)}
+    if len(numbers) < len(files):
+        twice = next(file for file in files if files.count(file) > 1)
+        raise ValueError(f"{twice} is given twice, but each ply needs a picture of its own")
+    return [
+        replace(common, file=f, number=numbers[f], targets=check_targets(targets[numbers[f] - 1]))
+        for f in files
+    ]
+
+
+def _read_plan(path: StrPath, common: Ply, encoding: str) -> list[tuple[Ply, Record]]:
+    columns = ["target2", "tolerance", "roi", "mask", "ply"]
+    records = read_table(path, ["file", "target"], columns, encoding=encoding)
+    is_numbered = all(re.fullmatch("0*[1-9][0-9]{0,5}", record["ply"]) for record in records)
+    planned = []
+    for place, record in enumerate(records, 1):
+        tolerance = record["tolerance"]
+        try:
+            ply = Ply(
+                record.file("file"),
+                int(record["ply"]) if is_numbered else place,
+                check_targets(
+                    [
+                        a
+                        for c in ("target", "target2")
+                        if record[c]
+                        for a in _parse_targets(record[c])
+                    ]
+                ),
+                check_tolerance(parse_tolerance(tolerance)) if tolerance else common.tolerance,
+                parse_roi(record["roi"]) if record["roi"] else common.roi,
+                record.file("mask") if record["mask"] else common.mask,
+            )
+        except ValueError as error:
+            raise record.error(str(error)) from None
+        planned.append((ply, record))
+    _refuse_repeats(planned)
+    return planned
+
+
+def _refuse_repeats(planned: Iterable[tuple[Ply, Record]]) -> None:
+    """One picture may be planned twice only for different areas."""
+    lines: dict[object, int] = {}
+    for ply, record in planned:
+        line = lines.setdefault((ply.file, ply.roi, record["mask"]), record.line)
+        if line != record.line:
+            raise record.error(
+                f"{record['file']} is also on line {line}; each ply needs a picture of its own,"
+                " and the two directions of cloth share a cell, as in 0/90"
+            )
+
+
+def _match_plan(files: list[Path], planned: list[tuple[Ply, Record]]) -> list[Ply]:
+    files = list(dict.fromkeys(files))
+    by_path = {file.resolve(): file for file in files}
+    by_name = defaultdict(list)
+    for file in files:
+        for name in _names(file):
+            by_name[name].append(file)
+
+    matched, missing = [], []
+    for ply, record in planned:
+        exact = by_path.get(ply.file.resolve()) if "\0" not in record["file"] else None
+        name = _fold(str(PurePosixPath(record["file"].replace("\\", "/"))))
+        found = [exact] if exact else by_name.get(name, [])
+        if len(found) > 1:
+            raise record.error(f"{record['file']} could be {found[0]} or {found[1]}")
+        if found:
+            matched.append((replace(ply, file=found[0]), record))
+        else:
+            missing.append(replace(ply, problem="this planned ply has no picture"))
+    _refuse_repeats(matched)
+
+    plies = defaultdict(list)
+    for ply, _ in matched:
+        plies[ply.file].append(ply)
+    unplanned = "this picture is not in the plan"
+    return [p for f in files for p in plies[f] or [Ply(f, None, problem=unplanned)]] + missing
+
+
+def _names(file: Path) -> Iterator[str]:
+    """What a plan may call a file: each tail of its path, with or without the suffix."""
+    parts = _fold(file.absolute().as_posix()).split("/")
+    for start in range(len(parts)):
+        yield (tail := "/".join(parts[start:]))
+        if file.suffix:
+            yield tail.rpartition(".")[0]
+
+
+def _fold(name: str) -> str:
+    """Windows ignores letter case, and macOS stores accents as characters of their own."""
+    return unicodedata.normalize("NFC", name).replace("\xa0", " ").casefold()

@@ -1,0 +1,1 @@
+"""Showing verdicts: the printed page and the plots."""

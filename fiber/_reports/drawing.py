@@ -1,0 +1,58 @@
+"""What the plots and the report both show: a picture, the lines on it, and its profile."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from houghkit._support.pictures import check_picture
+
+from .._camera.view import Points
+from .._inspection.row import Row
+
+# Of the outlines. They differ in lightness too, for print and for colour-blind readers.
+COLORS = {"measured": "#00a8e8", "planned": "#ffd23f", "patch": "#ff4d4d", "area": "#ffffff"}
+# The measured and planned lines span this much of the area's shorter side.
+STROKE_SHARE = 0.8
+# Carbon is dark and glare is bright, so the ends of the histogram are given up.
+STRETCH_PERCENTILES = (0.5, 99.5)
+
+
+def thumbnail(image: ArrayLike, longest: int) -> NDArray[np.uint8]:
+    """Shrink a picture to at most `longest` pixels a side, and stretch its contrast to 8 bits."""
+    picture: NDArray[Any] = check_picture(image)
+    if picture.dtype not in (np.uint8, np.uint16):
+        picture = np.nan_to_num(picture.astype(np.float64), posinf=0, neginf=0)
+    scale = longest / max(picture.shape[:2])
+    if scale < 1:
+        size = [max(round(length * scale), 1) for length in picture.shape[1::-1]]
+        picture = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
+    low, high = np.percentile(picture[::3, ::3], STRETCH_PERCENTILES)
+    if high == low:
+        return np.full(picture.shape, 128, np.uint8)
+    return np.clip((picture - low) * (255 / (high - low)), 0, 255).astype(np.uint8)
+
+
+def outlines(row: Row) -> dict[str, Points]:
+    """A row's lines, named as in `COLORS`, as (N, 2) pixels of the picture."""
+    evidence = row._evidence
+    lines = {} if evidence.patch is None else {"patch": evidence.patch}
+    if evidence.ply.roi:
+        x, y, w, h = evidence.ply.roi
+        lines["area"] = np.array([(x, y), (x + w, y), (x + w, y + h), (x, y + h), (x, y)]) - 0.5
+    if plane := evidence.plane:
+        y, x = (length // 2 for length in plane.shape)
+        for name, angle in ("measured", row.angle), ("planned", row.target):
+            if angle is not None:
+                lines[name] = plane.stroke(x, y, angle, STROKE_SHARE * min(plane.shape))
+    return lines
+
+
+def profile(row: Row) -> Points | None:
+    """A row's angular profile at the part's 0°, 1°, … 180°, scaled from 0 to 1."""
+    plane, scores = row._evidence.plane, row._evidence.profile
+    if plane is None or scores is None:
+        return None
+    scores = np.interp(plane.rosette.to_picture(np.arange(181)), np.arange(180), scores, period=180)
+    return (scores - scores.min()) / (np.ptp(scores) or 1)

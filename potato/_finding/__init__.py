@@ -1,0 +1,1 @@
+"""Finding tubers without a trained model."""

@@ -1,0 +1,126 @@
+"""Gathering the pixels that a model is trained on."""
+
+from collections.abc import Iterable, Iterator
+from itertools import zip_longest
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from .._checks import check_plane
+from .._finding.shapes import keep_tubers
+from .._finding.thumbnail import shrink
+from .colour import Bytes, to_rgb8
+from .iwo import Floats
+
+PIXELS_A_CLASS = 5000  # taken from each picture
+RAREST_CLASS = 0.3  # where shapes will be checked, a rarer class is weighted up to this share
+IMAGINED = 2000  # colours of each kind that `widen` adds
+EXPOSURE, CAST = 0.4, 0.03  # log gains: the range for all channels, and each one's own scatter
+EXPOSED_SHARE = 0.2
+# Ranges of hue, saturation and value; whether they are potato; and their share of the weight.
+EXPECTED = [
+    ((-50, 0.15, 40), (70, 0.75, 250), True, 0.08),  # skins from purple to greened yellow
+    ((-120, 0.0, 25), (120, 0.25, 120), True, 0.03),  # near-black ones
+    ((130, 0.25, 0), (250, 1.0, 255), False, 0.05),  # green to blue
+]
+SEEN_SHARE = 0.001  # in a cube of 16 levels a side
+JUDGED_PICTURES = 16  # a random choice of so many judges rival models
+SHAPES_FIT = 0.9  # shapes are checked if that would keep this share of the training masks
+LOOKED_AT = 500_000  # pixels of a picture, evenly spread, from which those are taken
+
+Mask = NDArray[np.bool_]
+Labelled = tuple[Bytes, Bytes]
+
+
+class Pixels(NamedTuple):
+    """What is trained on."""
+
+    colours: Bytes
+    potato: Mask
+    shares: Floats  #: they sum to 1
+
+
+def pairs(images: Iterable[Any], masks: Iterable[Any]) -> Iterator[tuple[Bytes, Mask]]:
+    """Yield each picture with its mask, both checked."""
+    if isinstance(masks, np.ndarray) and masks.ndim == 2:
+        images, masks = [images], [masks]
+    number = 0
+    for number, (image, mask) in enumerate(zip_longest(images, masks), 1):
+        if image is None or mask is None:
+            raise ValueError(f"each picture needs one mask, but pair {number} is incomplete")
+        try:
+            rgb = to_rgb8(image)
+            yield rgb, check_plane(mask, rgb.shape)
+        except ValueError as error:
+            raise ValueError(f"picture {number}: {error}") from None
+    if number == 0:
+        raise ValueError("there are no pictures")
+
+
+def gather(
+    labelled: Iterable[tuple[Bytes, Mask]], try_shapes: bool, seed: int
+) -> tuple[Pixels, list[Labelled], bool]:
+    """Sample pixels and thumbnails, and tell whether the masks show tubers."""
+    random = np.random.default_rng(seed)
+    colours, classes, weights = [], [], []
+    thumbnails: list[tuple[float, Labelled]] = []
+    drawn = kept = 0
+    for rgb, mask in labelled:
+        stride = 1 + mask.size // LOOKED_AT
+        offset = int(random.integers(stride))
+        flat = mask.ravel()[offset::stride]
+        for potato in (False, True):
+            places = np.flatnonzero(flat == potato)
+            share = len(places) / len(flat)
+            if len(places) > PIXELS_A_CLASS:
+                places = random.choice(places, PIXELS_A_CLASS, replace=False)
+            colours.append(rgb.reshape(-1, 3)[places * stride + offset])
+            classes.append(np.full(len(places), potato))
+            weights.append(np.full(len(places), share / max(len(places), 1)))
+        if try_shapes and flat.any() and not flat.all():
+            thumbnail, small = shrink(rgb), shrink(mask.view(np.uint8))
+            drawn += cv2.countNonZero(small)
+            kept += cv2.countNonZero(keep_tubers(small, thumbnail).mask * small)
+            thumbnails.append((random.random(), (thumbnail, small)))
+            thumbnails = sorted(thumbnails, key=lambda entry: entry[0])[:JUDGED_PICTURES]
+    is_potato, shares = np.concatenate(classes), np.concatenate(weights)
+    if is_potato.all() or not is_potato.any():
+        missing = "background" if is_potato.any() else "potato"
+        raise ValueError(f"the training data has one class only: it shows no {missing}")
+    shapes = try_shapes and bool(kept >= SHAPES_FIT * drawn)
+    totals = np.bincount(is_potato, shares)
+    rarest = RAREST_CLASS if shapes else 0
+    shares *= (np.clip(totals / totals.sum(), rarest, 1 - rarest) / totals)[
+        is_potato.view(np.uint8)
+    ]
+    return Pixels(np.concatenate(colours), is_potato, shares), [t for _, t in thumbnails], shapes
+
+
+def widen(pixels: Pixels, seed: int) -> Pixels:
+    """Add what a rig will meet some day: other exposures, other varieties, and green and blue.
+
+    They weigh little, so they decide only the colours on which the pictures are silent.
+    """
+    random = np.random.default_rng(seed)
+    colours, potato, shares = pixels
+    drawn = random.choice(len(colours), IMAGINED, p=shares)
+    gains = np.exp(
+        random.uniform(-EXPOSURE, EXPOSURE, (IMAGINED, 1)) + random.normal(0, CAST, (IMAGINED, 3))
+    )
+    exposed = np.minimum(colours[drawn] * gains, 255)
+    lows, highs, classes, weights = zip(*EXPECTED, strict=True)
+    hsv = random.uniform(lows, highs, (IMAGINED, len(EXPECTED), 3)).astype(np.float32)
+    hsv[..., 0] %= 360
+    expected = cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB).swapaxes(0, 1)
+    added = np.repeat([EXPOSED_SHARE, *weights], IMAGINED) / IMAGINED
+    colours = np.concatenate([colours, exposed, *expected]).astype(np.uint8)
+    potato = np.concatenate([potato, potato[drawn], np.repeat(classes, IMAGINED)])
+    shares = np.concatenate([(1 - added.sum()) * shares, added])
+    # A skin is not expected in a colour that the rig's background is seen to have.
+    seen = len(colours) - len(EXPECTED) * IMAGINED
+    cells = np.ravel_multi_index(tuple(colours.T // 16), (16, 16, 16))
+    background = np.bincount(cells[:seen], (shares * ~potato)[:seen], 16**3) > SEEN_SHARE
+    shares[seen:][potato[seen:] & background[cells[seen:]]] = 0
+    return Pixels(colours, potato, shares / shares.sum())
