@@ -1,6 +1,8 @@
 """Labelled pictures in folders, and the names of what `potato segment` writes."""
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,7 @@ from numpy.typing import NDArray
 from houghkit import read_image, read_mask
 from houghkit._support.files import identity
 from houghkit._support.inputs import StrPath, list_pictures
+from houghkit._support.outputs import read_record
 
 from ._checks import check_plane
 from ._paper.colour import Bytes, to_rgb8
@@ -74,8 +77,9 @@ def _naming(path: Path, check: Any, *arguments: Any) -> Any:
 def match_masks(images: StrPath, masks: StrPath | None) -> list[tuple[Path, Path]]:
     """Pair each picture with its mask's file, as `read_labelled` describes."""
     if masks is None:
+        is_rig = _is_rig(Path(images))
         images, masks = Path(images, "images"), Path(images, "masks")
-        if not (images.is_dir() and masks.is_dir()):
+        if not is_rig:
             raise ValueError(f"name the masks too, or a folder that holds {images} and {masks}")
     images, masks = Path(images), Path(masks)
     for path in (images, masks):
@@ -83,7 +87,7 @@ def match_masks(images: StrPath, masks: StrPath | None) -> list[tuple[Path, Path
     if images.is_file() and masks.is_file():
         return [(images, masks)]
     named: dict[str, list[Path]] = {}
-    for path in list_pictures(masks):
+    for path in list_pictures(masks, outputs=True):
         named.setdefault(_key(path, masks), []).append(path)
     # The masks' folder may lie inside the pictures'.
     used = set() if masks == images else {path for paths in named.values() for path in paths}
@@ -111,19 +115,54 @@ def _key(path: Path, folder: Path) -> str:
     return inner.with_suffix("").as_posix().casefold()
 
 
-def output_names(pictures: Iterable[Path], folder: Path) -> list[tuple[Path, Path]]:
+def _is_rig(folder: Path) -> bool:
+    return (folder / "images").is_dir() and (folder / "masks").is_dir()
+
+
+def list_photographs(paths: Iterable[Path]) -> list[Path]:
+    """List pictures to segment: not a labelled folder's masks, nor an earlier run's results."""
+    pictures = list_pictures(path / "images" if _is_rig(path) else path for path in paths)
+    rigs = {folder / "masks" for folder in _parents(pictures) if _is_rig(folder)}
+    kept = [path for path in pictures if rigs.isdisjoint(path.parents) and not _is_result(path)]
+    return kept or pictures
+
+
+def _parents(paths: Iterable[Path]) -> set[Path]:
+    return {folder for parent in {path.parent for path in paths} for folder in parent.parents}
+
+
+def _is_result(path: Path) -> bool:
+    """A mask or an overlay is known by its partner or its record, even once it is corrected."""
+    pair = _pair(path.parent, path.stem.rpartition("_")[0])
+    return path in pair and (all(map(Path.exists, pair)) or read_record(path) is not None)
+
+
+def _pair(folder: Path, stem: str) -> tuple[Path, Path]:
+    return folder / f"{stem}{MASK_ENDING}.png", folder / f"{stem}{OVERLAY_ENDING}.jpg"
+
+
+def output_names(pictures: Sequence[Path], folder: Path) -> list[tuple[Path, Path]]:
     """Name a mask and an overlay for each picture. No name is an input's, or comes twice."""
-    pictures = list(pictures)
     taken = {identity(path) for path in pictures}
-    copies: dict[str, int] = {}
-    names = []
-    for picture in pictures:
-        while True:
-            copy = copies[picture.stem.casefold()] = copies.get(picture.stem.casefold(), 0) + 1
-            stem = picture.stem if copy == 1 else f"{picture.stem}-{copy}"
-            pair = (folder / f"{stem}{MASK_ENDING}.png", folder / f"{stem}{OVERLAY_ENDING}.jpg")
-            if taken.isdisjoint(map(identity, pair)):
-                break
-        taken.update(map(identity, pair))
-        names.append(pair)
-    return names
+    namesakes = defaultdict(list)
+    for place, picture in enumerate(pictures):
+        namesakes[picture.stem.casefold()].append(place)
+    names = {}
+    for places in namesakes.values():
+        stem = pictures[places[0]].stem
+        copies = (_pair(folder, f"{stem}-{n}" if n > 1 else stem) for n in count(1))
+        free = (pair for pair in copies if taken.isdisjoint(map(identity, pair)))
+        pairs = list(islice(free, len(places)))
+        taken.update(identity(path) for pair in pairs for path in pair)
+        # A picture keeps its earlier name when a namesake that sorts before it is added.
+        waiting = {identity(pictures[place]): place for place in places}
+        unclaimed = []
+        for pair in pairs:
+            record = read_record(pair[0])
+            source = identity(next(iter(record.sources))) if record and record.sources else ""
+            if source in waiting:
+                names[waiting.pop(source)] = pair
+            else:
+                unclaimed.append(pair)
+        names.update(zip([p for p in places if p not in names], unclaimed, strict=True))
+    return [names[place] for place in range(len(pictures))]

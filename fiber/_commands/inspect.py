@@ -7,8 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from houghkit._cli.app import EXIT_FAILED, EXIT_OTHER, FormatOption, say, usage_errors
-from houghkit._support.files import check_outputs
+from houghkit._cli.app import (
+    EXIT_FAILED,
+    EXIT_OTHER,
+    FormatOption,
+    OverwriteOption,
+    say,
+    usage_errors,
+)
+from houghkit._support.outputs import Outputs
 from houghkit._support.progress import track
 from houghkit._support.rows import Column, Format, write_rows
 
@@ -66,6 +73,7 @@ def inspect(
     report: Annotated[
         Path | None, typer.Option(metavar="HTML", help="Also write a page to print and sign.")
     ] = None,
+    overwrite: OverwriteOption = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print file, ply and target; measure nothing.")
     ] = False,
@@ -99,7 +107,9 @@ def inspect(
             **options.view_keywords(roi, zero, clockwise, frame, frame_size),
         )
         if report and not dry_run:
-            check_outputs([report], [plan, mask, weights, *(p.file for p in inspection.plies)])
+            masks = [ply.mask for ply in inspection.plies if isinstance(ply.mask, Path)]
+            pictures = [ply.file for ply in inspection.plies]
+            outputs = Outputs([(report, pictures)], [plan, weights, mask, *masks], overwrite)
     columns = _columns(inspection.plies)
     if dry_run:
         raise typer.Exit(_list_plies(inspection.plies, columns, format))
@@ -118,7 +128,8 @@ def inspect(
     with closing(inspection):
         write_rows(counted(track(inspection, total, "Inspecting")), columns, format)
     if report:
-        fiber.write_report(kept, report)
+        with outputs.writing(report):
+            fiber.write_report(kept, report)
     raise typer.Exit(EXIT_STATUS[overall(statuses)])
 
 

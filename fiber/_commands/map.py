@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from houghkit._cli.app import EXIT_OTHER, FormatOption, say, usage_errors
-from houghkit._support.files import check_outputs
+from houghkit._cli.app import EXIT_OTHER, FormatOption, OverwriteOption, say, usage_errors
+from houghkit._support.outputs import Outputs
 from houghkit._support.rows import Column, Format, write_rows
 
 from . import _options as options
@@ -42,6 +42,7 @@ def map(
     frame: options.Frame = None,
     frame_size: options.FrameSize = None,
     format: FormatOption = Format.table,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Map the local fibre angle across a ply, and print its waviness.
 
@@ -54,18 +55,20 @@ def map(
 
     with usage_errors():
         keywords = options.view_keywords(roi, zero, clockwise, frame, frame_size)
-        check_outputs([csv, figure], [picture, mask])
+        outputs = Outputs([(csv, [picture]), (figure, [picture])], [mask], overwrite)
         counts = read_mask(mask) if mask else None
     image = read_image(picture)
     with usage_errors():
         result = fiber.angle_map(image, window=window, step=step, mask=counts, **keywords)
     write_rows([asdict(result.waviness)], SUMMARY, format)
     if csv:
-        result.to_csv(csv)
+        with outputs.writing(csv):
+            result.to_csv(csv)
     if figure:
         from .._reports.plots import save_map
 
-        save_map(result, image, figure)
+        with outputs.writing(figure):
+            save_map(result, image, figure)
     if isnan(result.waviness.spread):
         say(f"{picture}: no fibres found")
         raise typer.Exit(EXIT_OTHER)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from houghkit._cli.app import say, usage_errors
+from houghkit._support.outputs import Outputs
 
 from ..networks._config import NAMES, WIDTHS
 from ..networks._recipe import SCENES, Recipe
@@ -55,7 +56,8 @@ def train(
     ] = None,
     workers: Annotated[int, typer.Option(min=0, help="Processes that prepare batches.")] = 0,
     overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace OUT, and another run's checkpoint.")
+        bool,
+        typer.Option("--overwrite", help="Replace OUT, its curves, and another run's checkpoint."),
     ] = False,
 ) -> None:
     """Train a deep Hough network or the U-Net.
@@ -84,7 +86,13 @@ def train(
             rho_step=rho_step,
             validation=validation,
         )
-    networks.train(recipe, out, device=device, workers=workers, overwrite=overwrite, report=_report)
+        # The weights and the checkpoint are kept more strictly still, by `train` itself.
+        curves = out.with_suffix(".curves.png")
+        outputs = Outputs([(curves, [])], overwrite=overwrite)
+    with outputs.writing(curves):
+        networks.train(
+            recipe, out, device=device, workers=workers, overwrite=overwrite, report=_report
+        )
 
 
 def _report(row: dict[str, float]) -> None:

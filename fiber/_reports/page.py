@@ -1,7 +1,6 @@
 """One self-contained page to print and sign."""
 
 import base64
-import hashlib
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,7 +16,7 @@ import numpy as np
 import houghkit
 from houghkit._support.batch import map_in_order
 from houghkit._support.errors import describe
-from houghkit._support.files import written_whole
+from houghkit._support.files import checksum, written_whole
 
 from .._inspection.row import Row, overall
 from .._inspection.settings import Settings, stamp
@@ -94,7 +93,7 @@ def _section(rows: Sequence[Row]) -> _Section:
         if evidence.stamp is not None and stamp(file) != evidence.stamp:
             section.note = "The file has changed since it was measured."
         elif file.is_file():
-            section.checksum = _checksum(file)
+            section.checksum = checksum(file)
             picture = houghkit.read_image(file)
             small = thumbnail(picture, THUMBNAIL_PIXELS)
             small = small if small.ndim == 2 else small[..., ::-1]
@@ -106,13 +105,8 @@ def _section(rows: Sequence[Row]) -> _Section:
     return section
 
 
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def _named(path: Path) -> str:
-    return f"{path} (SHA-256 {_checksum(path)})" if path.is_file() else str(path)
+    return f"{path} (SHA-256 {checksum(path)})" if path.is_file() else str(path)
 
 
 def _describe(settings: Settings) -> Iterator[tuple[str, str]]:

@@ -24,6 +24,10 @@ EXIT_USAGE = 2
 EXIT_OTHER = 3
 
 FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False, help="Row format.")]
+OverwriteOption = Annotated[
+    bool,
+    typer.Option("--overwrite", help="Replace files that are edited, or not from these inputs."),
+]
 
 
 def say(message: str) -> None:

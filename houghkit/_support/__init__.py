@@ -11,6 +11,7 @@ batch     One job on many files, in order, on any executor
 progress  The progress bar
 rows      Tables, CSV and JSON lines
 files     Writing files whole or not at all
+outputs   The one rule for what a command may replace
 errors    Errors in a user's words
 
 This module imports none of them, so that each loads only what it needs.

@@ -1,8 +1,9 @@
 """Writing files whole or not at all."""
 
+import hashlib
 import os
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,18 +17,10 @@ def identity(path: Path) -> str:
     return os.path.realpath(path).casefold()
 
 
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
-    """Refuse, before any work is done, outputs that cannot be written or would overwrite data."""
-    taken = {identity(path) for path in inputs if path}
-    for path in filter(None, outputs):
-        if identity(path) in taken:
-            raise ValueError(f"{path} is an input or another output, which it would overwrite")
-        taken.add(identity(path))
-        if path.is_dir():
-            raise ValueError(f"cannot write {path}: it is a folder")
-        folder = next(parent for parent in path.absolute().parents if parent.exists())
-        if not (folder.is_dir() and os.access(folder, os.W_OK)):
-            raise ValueError(f"cannot write {path}: {folder} is not a writable folder")
+def checksum(path: Path) -> str:
+    """Return a file's SHA-256."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextmanager

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from .outputs import is_output
+
 StrPath = str | os.PathLike[str]
 
 # The last three cannot be decoded, but a photograph must get an error row, not be passed over.
@@ -20,18 +22,18 @@ def natural_key(path: StrPath) -> tuple[list[str | int], str]:
     return [int(part) if i % 2 else part for i, part in enumerate(parts)], os.fspath(path)
 
 
-def list_pictures(paths: StrPath | Iterable[StrPath]) -> list[Path]:
+def list_pictures(paths: StrPath | Iterable[StrPath], *, outputs: bool = False) -> list[Path]:
     """List files as given, and in place of each folder its pictures in natural order.
 
-    Folders are searched to any depth, through links too. Hidden files and folders, and files
-    without a picture's suffix, are left out. A missing file stays in the list, so that it
-    gets its own error.
+    Folders are searched to any depth, through links too. Left out are hidden files and folders,
+    files without a picture's suffix and, unless `outputs` is set, what the commands have written.
+    A missing file stays in the list, so that it gets its own error.
     """
     pictures: list[Path] = []
     for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
         if not path.is_dir():
             pictures.append(path)
-        elif found := _search(path, set()):
+        elif found := [file for file in _search(path, set()) if outputs or not is_output(file)]:
             pictures += found
         else:
             raise ValueError(f"the folder {path} holds no pictures")

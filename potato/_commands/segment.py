@@ -6,11 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
-from houghkit._cli.app import EXIT_OTHER, FormatOption, usage_errors
+from houghkit._cli.app import EXIT_OTHER, FormatOption, OverwriteOption, usage_errors
 from houghkit._support.batch import map_in_order
 from houghkit._support.errors import describe
-from houghkit._support.files import check_outputs
-from houghkit._support.inputs import list_pictures
+from houghkit._support.outputs import Outputs
 from houghkit._support.progress import track
 from houghkit._support.rows import Column, Format, write_rows
 
@@ -43,6 +42,7 @@ def segment(
         float | None, typer.Option(metavar="MM", help="Give sizes in millimetres.")
     ] = None,
     format: FormatOption = Format.table,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Find the tubers in pictures, and print a row for each.
 
@@ -55,17 +55,19 @@ def segment(
     from houghkit._support.files import write_image
 
     from .._drawing import overlay
-    from .._files import output_names
+    from .._files import list_photographs, output_names
     from .._paper.colour import to_rgb8
     from .._tubers.measure import check_scale, measure, regions
 
     with usage_errors():
         check_scale(mm_per_pixel)
         trained = potato.load(model) if model else None
-        pictures = list_pictures(paths)
-        outputs = output_names(pictures, out or Path())
+        pictures = list_photographs(paths)
+        names = output_names(pictures, out or Path())
         if out:
-            check_outputs((path for pair in outputs for path in pair), [model])
+            made = zip(names, pictures, strict=True)
+            sources = [(name, [picture]) for pair, picture in made for name in pair]
+            outputs = Outputs(sources, [model], overwrite)
             out.mkdir(parents=True, exist_ok=True)
     blank = dict.fromkeys(column.name for column in MEASURES)
 
@@ -76,8 +78,9 @@ def segment(
             mask = potato.segment(rgb, trained)
             found = regions(mask)
             if out:
-                write_image(outputs[number][0], mask)
-                write_image(outputs[number][1], overlay(rgb, found))
+                for name, drawn in zip(names[number], (mask, overlay(rgb, found)), strict=True):
+                    with outputs.writing(name):
+                        write_image(name, drawn)
         except (ValueError, OSError, MemoryError) as error:
             return [{**row, "status": "error", "message": describe(error)}]
         return [

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from houghkit._cli.app import FormatOption, usage_errors
-from houghkit._support.files import check_outputs
+from houghkit._cli.app import FormatOption, OverwriteOption, usage_errors
 from houghkit._support.inputs import list_pictures
+from houghkit._support.outputs import Outputs
 from houghkit._support.progress import track
 from houghkit._support.rows import Column, Format, write_rows
 
@@ -60,6 +60,7 @@ def train(
     iterations: Annotated[int, typer.Option(metavar="N", help="Of the training.")] = 200,
     seed: Seed = 0,
     format: FormatOption = Format.table,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Train a model for one rig, from pictures with masks or from patches.
 
@@ -84,7 +85,7 @@ def train(
             labelled = _files.read_patches(potato, other)
         else:
             raise ValueError("name either pictures and their masks, or both --potato and --other")
-        check_outputs([out, plot], inputs)
+        outputs = Outputs([(out, inputs), (plot, inputs)], overwrite=overwrite)
         if plot.suffix.lower() not in PLOT_SUFFIXES:
             raise ValueError(f"the plot's suffix must be one of {', '.join(PLOT_SUFFIXES)}")
         model = _train.train(
@@ -96,8 +97,10 @@ def train(
             iterations=iterations,
             seed=seed,
         )
-    model.save(out)
-    save_convergence(model, plot)
+    with outputs.writing(out):
+        model.save(out)
+    with outputs.writing(plot):
+        save_convergence(model, plot)
     names = " ".join(model.components)
     row = {"model": str(out), "components": names, "mse": model.history[-1], "plot": str(plot)}
     columns = [Column("model", width=len(str(out))), Column("components"), Column("mse", 5, 7)]

@@ -128,3 +128,44 @@ def test_a_mask_of_the_wrong_size_or_of_one_class_is_named():
 def test_help_loads_no_heavy_library():
     code = "import sys, potato._commands; print({'numba', 'cv2', 'scipy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_a_corrected_mask_and_another_days_results_are_kept():
+    write_image("tuesday/a.png", SCENES[1][0])
+    run("segment rig/images --out res")
+    assert "other inputs" in run("segment tuesday --out res", status=2).stderr
+    write_image("res/b_mask.png", SCENES[0][1])
+    assert "edited" in run("segment rig/images --out res", status=2).stderr
+    assert (read_mask("res/b_mask.png") == SCENES[0][1]).all()
+    run("segment rig/images --out res --overwrite")
+    assert iou(read_mask("res/b_mask.png"), SCENES[1][1]) > 0.95
+
+
+@pytest.mark.parametrize("out", ["rig/images", "rig/images/res"])
+def test_a_run_never_reads_its_own_results(out):
+    first = rows(f"segment rig/images --out {out}")
+    assert rows(f"segment rig/images --out {out}") == first
+    globbed = " ".join(map(str, sorted(Path("rig/images").rglob("*.*g"))))
+    assert rows(f"segment {globbed} --out {out}") == first
+    write_image(f"{out}/a_mask.png", SCENES[1][1])
+    assert rows(f"segment rig/images --out {out} --overwrite") == first
+
+
+def test_a_new_namesake_takes_no_earlier_pictures_name():
+    write_image("days/monday/1.png", SCENES[0][0])
+    run("segment days --out res")
+    write_image("days/friday/1.png", SCENES[1][0])
+    run("segment days --out res")
+    assert iou(read_mask("res/1_mask.png"), SCENES[0][1]) > 0.95
+    assert iou(read_mask("res/1-2_mask.png"), SCENES[1][1]) > 0.95
+
+
+@pytest.mark.parametrize("folder", ["rig", "."])
+def test_a_labelled_folders_masks_are_not_segmented(folder):
+    assert rows(f"segment {folder}") == rows("segment rig/images")
+
+
+def test_training_keeps_a_model_from_elsewhere():
+    Path("rig.json").write_text("another rig's")
+    assert "--overwrite" in run("train rig --out rig.json", status=2).stderr
+    assert Path("rig.json").read_text() == "another rig's"

@@ -124,3 +124,26 @@ def test_an_interrupt_leaves_complete_rows():
     assert [json.loads(line)["ply"] for line in lines] == list(range(1, len(lines) + 1))
     assert len(lines) < 9000
     assert not Path("report.html").exists()
+
+
+@pytest.mark.parametrize("line", ["inspect --report", "map --csv", "map --figure"])
+def test_a_forgotten_name_destroys_no_picture(line):
+    before = Path("plies/ply1.png").read_bytes()
+    result = fiber(f"{line} plies/ply1.png plies/ply2.png")
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert Path("plies/ply1.png").read_bytes() == before
+
+
+def test_a_report_follows_its_part_and_no_other():
+    assert fiber("inspect plies/ply1.png --report report.html").exit_code == 0
+    assert fiber("inspect plies --target 0 --report report.html").exit_code == 1
+    assert fiber("inspect blank.png --report report.html").exit_code == 2
+    assert "ply3.png" in Path("report.html").read_text(encoding="utf-8")
+    assert fiber("inspect blank.png --report report.html --overwrite").exit_code == 3
+    assert "ply3.png" not in Path("report.html").read_text(encoding="utf-8")
+
+
+def test_training_keeps_a_picture_that_has_the_name_of_its_curves():
+    save(Path("ours.curves.png"), ply(0))
+    result = fiber("train ours.safetensors --steps 1")
+    assert result.exit_code == 2 and "ours.curves.png exists" in result.stderr
