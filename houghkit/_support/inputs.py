@@ -9,10 +9,10 @@ from .outputs import is_output
 
 StrPath = str | os.PathLike[str]
 
-# The last three cannot be decoded, but a photograph must get an error row, not be passed over.
+# The last cannot be decoded, but a photograph must get an error row, not be passed over.
 PICTURE_SUFFIXES = frozenset(
     {".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".bmp", ".webp", ".gif", ".avif"}
-    | {".jp2", ".pbm", ".pgm", ".ppm", ".pnm", ".heic", ".heif", ".jxl"}
+    | {".jp2", ".pbm", ".pgm", ".ppm", ".pnm", ".heic", ".heif", ".hif", ".jxl"}
 )
 
 

@@ -1,16 +1,20 @@
+import base64
 import os
 import struct
+import subprocess
+import sys
 import zlib
 
 import cv2
+import imagecodecs
 import numpy as np
 import pytest
 import tifffile
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, ImageOps, PngImagePlugin
 
-from houghkit import read_image, read_mask
+from houghkit import read_image, read_orientation, read_picture
 
 RGB = np.random.default_rng(0).integers(0, 256, (24, 40, 3), np.uint8)
 DEEP = RGB * np.uint16(256) + RGB[::-1]
@@ -114,22 +118,14 @@ def test_a_header_that_claims_too_much_is_refused(tmp_path, side):
     [
         (np.stack([RGB[..., 0]] * 5), {}, "stack"),
         (np.stack([RGB[..., 0]] * 5), {"imagej": True, "truncate": True}, "stack"),
-        (RGB[..., 0].astype(np.float16), {}, "float16"),
-        (DEEP.transpose(2, 0, 1), {"photometric": "rgb", "planarconfig": "separate"}, "planar"),
-        (DEEP[..., 0], {"photometric": "miniswhite"}, "white-is-zero"),
+        (ALPHA[..., :2], {"photometric": "minisblack", "planarconfig": "contig"}, "channels"),
+        (RGB[..., 0].astype(np.complex64), {}, "complex"),
     ],
 )
 def test_a_tiff_that_would_be_misread_is_refused(tmp_path, data, options, cause):
     tifffile.imwrite(tmp_path / "odd.tif", data, **options)
     with pytest.raises(ValueError, match=f"odd.tif.*{cause}"):
         read_image(tmp_path / "odd.tif")
-
-
-def test_a_thumbnail_is_not_a_stack(tmp_path):
-    with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
-        tiff.write(RGB)
-        tiff.write(RGB[::4, ::4], subfiletype=1)
-    assert_same(read_image(tmp_path / "a.tif"), RGB)
 
 
 def test_what_is_not_a_file_is_refused_without_waiting(tmp_path):
@@ -156,13 +152,6 @@ def test_a_damaged_header_gives_a_picture_or_a_named_error(tmp_path, suffix, edi
         assert path.name in str(error)
 
 
-@pytest.mark.parametrize("name, white", [("a.png", 1), ("a.png", 255), ("a.jpg", 255)])
-def test_masks(tmp_path, name, white):
-    mask = np.hypot(*np.mgrid[-20:20, -30:30]) < 15
-    cv2.imwrite(tmp_path / name, mask * np.uint8(white))
-    assert_same(read_mask(tmp_path / name), mask)
-
-
 @pytest.mark.parametrize("name", ["a.gif", "a.png", "a.webp"])
 def test_an_animation_is_refused(tmp_path, name):
     second = Image.fromarray(RGB[::-1])
@@ -177,27 +166,136 @@ def test_a_jpeg_with_a_preview_is_no_animation(tmp_path):
     assert read_image(tmp_path / "a.jpg").shape == RGB.shape
 
 
-@pytest.mark.parametrize("paint", [0, 255])
-def test_a_mask_drawn_in_transparency_alone_is_refused(tmp_path, paint):
-    layer = np.full((8, 8, 4), paint, np.uint8)
-    layer[..., 3] = 255
-    Image.fromarray(layer).save(tmp_path / "opaque.png")
-    assert_same(read_mask(tmp_path / "opaque.png"), np.full((8, 8), paint > 0))
-    layer[:4, :, 3] = 0
-    Image.fromarray(layer).save(tmp_path / "layer.png")
-    with pytest.raises(ValueError, match=r"layer\.png is drawn in transparency"):
-        read_mask(tmp_path / "layer.png")
-
-
 def test_a_lack_of_memory_is_not_blamed_on_the_file(tmp_path, monkeypatch):
     Image.fromarray(RGB).save(tmp_path / "a.png")
     petabyte = (2**25, 2**25)
-    monkeypatch.setattr(cv2, "imdecode", lambda *_: cv2.resize(RGB, petabyte))
+    monkeypatch.setattr(imagecodecs, "png_decode", lambda _: cv2.resize(RGB, petabyte))
     with pytest.raises(MemoryError):
         read_image(tmp_path / "a.png")
 
 
-def test_a_photograph_is_not_taken_for_a_mask(tmp_path):
-    cv2.imwrite(tmp_path / "photo.png", RGB)
-    with pytest.raises(ValueError, match=r"photo\.png.*white on black"):
-        read_mask(tmp_path / "photo.png")
+# 96 × 64 pixels, black with a red top left quarter, to be turned clockwise. pi-heif cannot write.
+HEIC = base64.b64decode(
+    "AAAAHGZ0eXBoZWljAAAAAG1pZjFoZWljbWlhZgAAAaFtZXRhAAAAAAAAACFoZGxyAAAAAAAAAABwaWN0AAAAAAAAAAAA"
+    "AAAAAAAAADRpbG9jAAAAAERAAAIAAQAAAAABxQABAAAAAAAAAL0AAgAAAAACggABAAAAAAAAACQAAAA4aWluZgAAAAAA"
+    "AgAAABVpbmZlAgAAAAABAABodmMxAAAAABVpbmZlAgAAAQACAABFeGlmAAAAAA5waXRtAAAAAAABAAAA4GlwcnAAAADA"
+    "aXBjbwAAAHhodmNDAQNwAAAAkAAAAAAAHvAA/P34+AAADwNgAAEAGEABDAH//wNwAAADAJAAAAMAAAMAHroCQGEAAQAr"
+    "QgEBA3AAAAMAkAAAAwAAAwAeoDCBBZbqSSmubgIaDAgAAAMAyAAAAwAIQGIAAQAHRAHBcrAiQAAAABNjb2xybmNseAAB"
+    "AA0ABoAAAAAUaXNwZQAAAAAAAABgAAAAQAAAABBwaXhpAAAAAAMICAgAAAAJaXJvdAMAAAAYaXBtYQAAAAAAAAABAAEF"
+    "gQIDBIUAAAAaaXJlZgAAAAAAAAAOY2RzYwACAAEAAQAAAOltZGF0AAAAuSgBrwngxxc5dV///Gk///v6DyH7BMdJBKf/"
+    "8GlQ74Ca//mFVdRwWHy026fvv6FTaVI7uBOt5HnPiHS8oqVxaeGaLMVuNfoHGm7QSp/LRsLb0bT8hsiXB+wAuOeEOoH3"
+    "4hff7E/yWTaxnZ6bEqL//65KID5O/r/1le1AkW10sf/H3c4dkv50q2HQYiYwS7bVW+mR+TQqnfLjK3ULI3WCZQly7l27"
+    "Jb971fl+y/X/y3uMy3kUfo+7HFBgAAAABkV4aWYAAE1NACoAAAAIAAEBEgADAAAAAQAGAAAAAAAA"
+)
+
+
+def test_a_phones_heic_is_read_upright(tmp_path):
+    (tmp_path / "a.heic").write_bytes(HEIC)
+    picture = read_picture(tmp_path / "a.heic")
+    assert (picture.pixels.shape, picture.orientation) == ((96, 64, 3), 6)
+    np.testing.assert_allclose(picture.pixels[20, [16, 48]], [[0, 0, 0], [200, 40, 40]], atol=8)
+    (tmp_path / "a.heic").write_bytes(HEIC[:-20])
+    with pytest.raises(OSError, match=r"a\.heic is damaged"):
+        read_image(tmp_path / "a.heic")
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".avif"])
+@pytest.mark.parametrize("tag", range(1, 9))
+def test_every_orientation_is_as_a_viewer_shows_it(tmp_path, suffix, tag):
+    path, exif = tmp_path / f"a{suffix}", Image.Exif()
+    exif[274] = tag
+    Image.fromarray(RGB).save(path, exif=exif)
+    assert_same(read_image(path), np.array(ImageOps.exif_transpose(Image.open(path))))
+    assert read_orientation(path) == tag
+
+
+@pytest.mark.parametrize("suffix", [".ppm", ".jp2"])
+def test_16_bit_colour_in_rarer_formats(tmp_path, suffix):
+    encode = {
+        ".ppm": lambda: b"P6 40 24 65535\n" + DEEP.astype(">u2").tobytes(),
+        ".jp2": lambda: imagecodecs.jpeg2k_encode(DEEP, codecformat="jp2"),
+    }
+    (tmp_path / "a").write_bytes(encode[suffix]())
+    assert_same(read_image(tmp_path / "a"), DEEP)
+
+
+@pytest.mark.parametrize("colours", [2, 4, 200])
+def test_palettes_of_any_depth(tmp_path, colours):
+    palette = Image.fromarray(RGB).quantize(colours)
+    palette.save(tmp_path / "a.png")
+    assert_same(read_image(tmp_path / "a.png"), np.array(palette.convert("RGB")))
+
+
+def jpeg():
+    return cv2.imencode(".jpg", np.tile(RGB, (4, 4, 1)))[1].tobytes()
+
+
+@pytest.mark.parametrize(
+    "spoil", [lambda d: d[: len(d) // 2] + d[-2:], lambda d: d[:2000] + bytes(4000) + d[6000:]]
+)
+def test_a_jpeg_that_has_lost_data_is_refused(tmp_path, spoil):
+    (tmp_path / "a.jpg").write_bytes(spoil(jpeg()))
+    with pytest.raises(OSError, match=r"a\.jpg is damaged"):
+        read_image(tmp_path / "a.jpg")
+
+
+@pytest.mark.parametrize(
+    "quirk",
+    [
+        lambda d: d[:-2] + bytes(300) + d[-2:],
+        lambda d: d[:20] + b"ab" + d[20:],
+        lambda d: d[:11] + b"\2" + d[12:],
+        lambda d: d + b"a phone's video",
+        lambda d: d[:2] + b"\xff\xe1\0\x10Exif\0\0II*\0\xff\xff\0\0" + d[2:],
+    ],
+    ids=["padding", "gap", "version", "trailer", "broken exif"],
+)
+def test_a_cameras_quirks_are_no_damage(tmp_path, quirk, recwarn):
+    (tmp_path / "odd.jpg").write_bytes(quirk(jpeg()))
+    (tmp_path / "plain.jpg").write_bytes(jpeg())
+    assert_same(read_image(tmp_path / "odd.jpg"), read_image(tmp_path / "plain.jpg"))
+    assert not recwarn.list
+
+
+def test_odd_metadata_stops_nothing_and_prints_nothing(tmp_path):
+    text = PngImagePlugin.PngInfo()
+    text.add_text("history", "x" * 2**21, zip=True)
+    Image.fromarray(RGB).save(tmp_path / "a.png", icc_profile=b"x" * 200, pnginfo=text)
+    code = "import houghkit; print(houghkit.read_image('a.png').sum())"
+    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True)
+    assert (int(done.stdout), done.stderr) == (RGB.sum(), b"")
+
+
+def test_an_unknown_format_is_not_called_damaged(tmp_path):
+    (tmp_path / "a.jxl").write_bytes(imagecodecs.jpegxl_encode(RGB))
+    with pytest.raises(OSError, match=r"a\.jxl is no picture in a known format"):
+        read_image(tmp_path / "a.jxl")
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif", ".jpg", ".bmp"])
+def test_resolutions_give_the_pixels_shape(tmp_path, suffix):
+    for dpi, aspect in ((200, 100), 2), ((100, 200), 0.5), ((300, 299.9), 1):
+        Image.fromarray(RGB).save(tmp_path / f"a{suffix}", dpi=dpi)
+        assert read_picture(tmp_path / f"a{suffix}").aspect == pytest.approx(aspect, rel=1e-3)
+
+
+def test_a_quarter_turn_turns_oblong_pixels_too(tmp_path):
+    exif = Image.Exif()
+    exif[274] = 6
+    Image.fromarray(RGB).save(tmp_path / "a.jpg", dpi=(200, 100), exif=exif)
+    assert read_picture(tmp_path / "a.jpg").squared().shape == (40, 48, 3)
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif", ".webp"])
+def test_transparent_pixels_are_known(tmp_path, suffix):
+    opaque = RGB[..., 0] > 99
+    Image.fromarray(np.dstack([RGB, opaque * np.uint8(255)])).save(tmp_path / f"a{suffix}")
+    picture = read_picture(tmp_path / f"a{suffix}")
+    assert_same(picture.opaque, opaque)
+    assert_same(picture.squared().mask[..., 1], ~opaque)
+
+
+@pytest.mark.parametrize("alpha", [0, 255])
+def test_an_even_alpha_hides_nothing(tmp_path, alpha):
+    Image.fromarray(np.dstack([RGB, RGB[..., 0] * 0 + alpha])).save(tmp_path / "a.png")
+    assert read_picture(tmp_path / "a.png").opaque is None
