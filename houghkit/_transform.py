@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from ._grid import Grid, check_grid, check_votes
 from ._points import list_points, vote_points
 from ._shear import SHIFT, Floats, gather, vote
-from ._support.pictures import check_mask, check_picture, to_grey
+from ._support.pictures import check_mask, check_masked, to_grey
 
 # Below this share of set pixels, listing them beats adding whole rows, for each type of sum.
 _SPARSE = {np.float32: 0.16, np.float64: 0.32}
@@ -54,13 +54,12 @@ def hough(
     >>> hough(image)[90]
     array([0., 0., 0., 0., 0., 7., 0., 0., 0.])
     """
-    picture = check_picture(image)
+    picture, mask = check_masked(image, mask)
     shape = picture.shape[:2]
     grid = _default_grid(shape) if grid is None else grid
     check_grid(grid)
     if grid.shape != shape:
         raise ValueError(f"the grid is for the shape {grid.shape}, but the picture has {shape}")
-    mask = check_mask(mask, shape)
     with np.errstate(invalid="ignore", over="ignore"):
         votes = _sum_lines(picture, grid, mask)
     if not np.isfinite(votes).all():

@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from houghkit import angles
+from houghkit import Picture, angles
 from houghkit._support.grey import moderate_grey
-from houghkit._support.pictures import check_mask, check_picture
+from houghkit._support.pictures import check_masked
 
 Roi = tuple[int, int, int, int]
 Points = NDArray[np.float64]
@@ -124,10 +124,13 @@ def _numbers(values: ArrayLike, count: int, form: str) -> Points:
     return numbers
 
 
-def make_view(image: ArrayLike, mask: ArrayLike | None, roi: Roi | None, camera: Camera) -> View:
-    """Cut out the area that counts and, given a frame, undo the perspective."""
-    picture = check_picture(image)
-    counts = check_mask(mask, picture.shape)
+def make_view(
+    image: ArrayLike | Picture, mask: ArrayLike | None, roi: Roi | None, camera: Camera
+) -> View:
+    """Cut out the area that counts, and undo a frame's perspective or else oblong pixels."""
+    picture, counts = check_masked(image.pixels if isinstance(image, Picture) else image, mask)
+    if isinstance(image, Picture) and image.opaque is not None:
+        counts = image.opaque if counts is None else counts & image.opaque
     height, width = picture.shape[:2]
     x, y, w, h = roi or (0, 0, width, height)
     if x + w > width or y + h > height:
@@ -138,13 +141,28 @@ def make_view(image: ArrayLike, mask: ArrayLike | None, roi: Roi | None, camera:
     if counts is not None:
         left, top, w, h = cv2.boundingRect(counts[y : y + h, x : x + w].astype(np.uint8))
         if not w:
-            raise ValueError("the mask leaves nothing to measure: it is white where pixels count")
+            raise ValueError(
+                "the mask leaves nothing to measure: pixels count where it is white"
+                " and the picture is not transparent"
+            )
         x, y = x + left, y + top
         counts = counts[y : y + h, x : x + w]
     picture = picture[y : y + h, x : x + w]
     grey, counts, _ = moderate_grey(picture, counts)
     view = View(grey, counts, Plane((h, w), camera.rosette, _shift(x, y)))
-    return view if camera.frame is None else _square_on(view, camera)
+    if camera.frame is not None:
+        return _square_on(view, camera)
+    return _on_square_pixels(view, image) if isinstance(image, Picture) else view
+
+
+def _on_square_pixels(view: View, source: Picture) -> View:
+    if source.aspect == 1:
+        return view
+    grey = source.to_square(view.picture)
+    mask = None if view.mask is None else source.to_square(view.mask)
+    # The picture's corner, which stays in place, is half a pixel from the first centre.
+    shrink = _shift(-0.5, -0.5) @ np.diag([*np.reciprocal(source.stretch), 1]) @ _shift(0.5, 0.5)
+    return View(grey, mask, Plane(grey.shape, view.plane.rosette, view.plane.to_camera @ shrink))
 
 
 def _square_on(view: View, camera: Camera) -> View:

@@ -1,4 +1,4 @@
-"""What `inspect` and `map` share: the options that place the camera and limit the area."""
+"""The options that commands share; most place the camera and limit the area."""
 
 import re
 from pathlib import Path
@@ -26,6 +26,12 @@ Frame = Annotated[
 FrameSize = Annotated[
     str | None, typer.Option(metavar="WxH", help="That rectangle's sides along 0° and 90°.")
 ]
+Encoding = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME", help="Of a CSV table that is not UTF-8 or UTF-16, such as cp1252."
+    ),
+]
 
 
 def view_keywords(
@@ -33,7 +39,7 @@ def view_keywords(
 ) -> dict[str, Any]:
     """The library's keywords for what was typed."""
     from .._plans.plan import parse_roi
-    from .._plans.tables import parse_degrees, plain
+    from .._plans.spelling import parse_degrees, plain
 
     def words(text: str | None, separators: str) -> list[str] | None:
         return None if text is None else re.findall(f"[^ {separators}]+", plain(text))

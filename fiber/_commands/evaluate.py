@@ -11,6 +11,7 @@ from houghkit._support.progress import track
 from houghkit._support.rows import Column, Format, write_rows
 
 from ._lists import names
+from ._options import Encoding
 
 _METHOD_HELP = (
     "An estimator such as fft, a network such as attnorm_dhn, 'baselines' for every estimator or "
@@ -26,6 +27,7 @@ def evaluate(
         Option(metavar="FILE", help="A network from `fiber train`; may be repeated."),
     ] = None,
     split: Annotated[str, Option(help="train, val, test or all, if the set has splits.")] = "test",
+    encoding: Encoding = None,
     format: FormatOption = Format.table,
 ) -> None:
     """Score methods on labelled pictures: a row for each kind of picture and method.
@@ -43,7 +45,8 @@ def evaluate(
     groups = {"baselines": baselines.METHODS, "all": (*baselines.METHODS, *networks.NAMES)}
     methods = [name for typed in names(method) for name in groups.get(typed, [typed])]
     with usage_errors():
-        samples = read_dataset(folder, split=None if split.lower() == "all" else split)
+        wanted = None if split.lower() == "all" else split
+        samples = read_dataset(folder, split=wanted, encoding=encoding)
         chosen = _evaluate.load_methods(list(dict.fromkeys(methods)), weights or [])
     if samples[0].split and split.lower() != "all":
         say(f"scoring the {len(samples)} pictures of the split {samples[0].split}")

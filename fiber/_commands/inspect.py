@@ -43,11 +43,15 @@ def inspect(
     ] = None,
     plan: Annotated[
         Path | None,
-        typer.Option(metavar="CSV", help="A table: file, target; optionally tolerance, roi, mask."),
+        typer.Option(
+            metavar="TABLE",
+            help="CSV or .xlsx: target; optionally file, ply, tolerance, roi, mask.",
+        ),
     ] = None,
     tolerance: Annotated[
-        str, typer.Option(metavar="DEG", help="The allowed deviation to either side.")
-    ] = "3",
+        str | None,
+        typer.Option(metavar="DEG", help="The allowed deviation to either side.  [default: 3]"),
+    ] = None,
     families: Annotated[
         int, typer.Option(metavar="N", help="Directions a picture; cloth has 2.")
     ] = 1,
@@ -68,7 +72,7 @@ def inspect(
     clockwise: options.Clockwise = False,
     frame: options.Frame = None,
     frame_size: options.FrameSize = None,
-    encoding: Annotated[str, typer.Option(metavar="NAME", help="Of the plan.")] = "utf-8-sig",
+    encoding: options.Encoding = None,
     format: FormatOption = Format.table,
     report: Annotated[
         Path | None, typer.Option(metavar="HTML", help="Also write a page to print and sign.")
@@ -88,7 +92,7 @@ def inspect(
     """
     import fiber
 
-    from .._plans.tables import parse_tolerance
+    from .._plans.spelling import parse_tolerance
 
     with usage_errors():
         if not paths and plan is None:
@@ -98,7 +102,7 @@ def inspect(
             target=_join_targets(target, families),
             layup=layup,
             plan=plan,
-            tolerance=parse_tolerance(tolerance),
+            tolerance=None if tolerance is None else parse_tolerance(tolerance),
             families=families,
             method=method,
             weights=weights,
@@ -110,7 +114,7 @@ def inspect(
             masks = [ply.mask for ply in inspection.plies if isinstance(ply.mask, Path)]
             pictures = [ply.file for ply in inspection.plies]
             outputs = Outputs([(report, pictures)], [plan, weights, mask, *masks], overwrite)
-    columns = _columns(inspection.plies)
+    columns = _columns(inspection.plies, format)
     if dry_run:
         raise typer.Exit(_list_plies(inspection.plies, columns, format))
 
@@ -144,29 +148,35 @@ def _join_targets(targets: list[str] | None, families: int) -> str | None:
     return text.replace(",", "/") if is_list else text
 
 
-def _columns(plies: Sequence["Ply"]) -> list[Column]:
+def _columns(plies: Sequence["Ply"], format: Format) -> list[Column]:
     width = min(max(len(str(ply.file)) for ply in plies), MAX_FILE_COLUMN)
-    return [
+    name = Column("name", width=max(len(ply.name) for ply in plies))
+    columns = [
         Column("file", width=width),
         Column("ply", 0, len(str(len(plies)))),
         Column("family", 0),
-        Column("angle", 2, 6),
+        Column("angle", 2, 6, axial=True),
         Column("uncertainty", 2),
         Column("confidence", 2),
-        Column("target", 1),
+        Column("target", 1, axial=True),
         Column("deviation", 2),
         Column("status", width=len("uncertain")),
         Column("message"),
     ]
+    if format is not Format.table:
+        return [*columns, name]
+    # To be read, a name stands by its ply, and the message of any length comes last.
+    return [*columns[:2], name, *columns[2:]] if name.width else columns
 
 
 def _list_plies(plies: Sequence["Ply"], columns: Sequence[Column], format: Format) -> int:
     rows = (
-        {"file": ply.file, "ply": ply.number, "target": target}
+        {"file": ply.file, "ply": ply.number, "target": target, "name": ply.name}
         for ply in plies
         for target in ply.targets or [None]
     )
-    write_rows(rows, [c for c in columns if c.name in ("file", "ply", "target")], format)
+    shown = ["file", "ply", "target", *(["name"] if any(ply.name for ply in plies) else [])]
+    write_rows(rows, [column for column in columns if column.name in shown], format)
     problems = [ply for ply in plies if ply.problem or not ply.file.exists()]
     for ply in problems:
         say(f"{ply.file}: {ply.problem or 'no such file'}")

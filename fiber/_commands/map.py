@@ -14,7 +14,8 @@ from houghkit._support.rows import Column, Format, write_rows
 from . import _options as options
 
 SUMMARY = [
-    *(Column(name, 2, 6) for name in ("mean", "spread", "largest")),
+    Column("mean", 2, 6, axial=True),
+    *(Column(name, 2, 6) for name in ("spread", "largest")),
     *(Column(name, 0, 5) for name in ("x", "y")),
     Column("amplitude", 2),
     Column("wavelength", 0),
@@ -51,13 +52,13 @@ def map(
       fiber map ply3.jpg --csv grid.csv --figure map.png
     """
     import fiber
-    from houghkit import read_image, read_mask
+    from houghkit import read_mask, read_picture
 
     with usage_errors():
         keywords = options.view_keywords(roi, zero, clockwise, frame, frame_size)
         outputs = Outputs([(csv, [picture]), (figure, [picture])], [mask], overwrite)
         counts = read_mask(mask) if mask else None
-    image = read_image(picture)
+    image = read_picture(picture)
     with usage_errors():
         result = fiber.angle_map(image, window=window, step=step, mask=counts, **keywords)
     write_rows([asdict(result.waviness)], SUMMARY, format)
@@ -68,7 +69,7 @@ def map(
         from .._reports.plots import save_map
 
         with outputs.writing(figure):
-            save_map(result, image, figure)
+            save_map(result, image.pixels, figure)
     if isnan(result.waviness.spread):
         say(f"{picture}: no fibres found")
         raise typer.Exit(EXIT_OTHER)

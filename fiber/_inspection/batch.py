@@ -11,13 +11,14 @@ from numpy.typing import ArrayLike
 
 import baselines
 from baselines import Orientation
-from houghkit import read_image
+from houghkit import Picture, read_picture
 from houghkit._support.batch import map_in_order
 from houghkit._support.errors import describe, memory_errors
 from houghkit._support.inputs import StrPath
 
 from .._camera.view import View, check_camera, make_view
 from .._plans.plan import DEFAULT_TOLERANCE, Ply, Targets, common_ply, match_plies
+from .rotations import doubt_rotation, mixed_rotations
 from .row import Evidence, Row
 from .settings import Settings, check_method, load_mask, stamp
 from .verdict import error_row, judge
@@ -47,7 +48,7 @@ def inspect(
     target: Targets = None,
     layup: str | None = None,
     plan: StrPath | None = None,
-    tolerance: float = DEFAULT_TOLERANCE,
+    tolerance: float | None = None,
     families: int = 1,
     method: str | None = None,
     weights: StrPath | None = None,
@@ -57,7 +58,7 @@ def inspect(
     clockwise: bool = False,
     frame: ArrayLike | None = None,
     frame_size: ArrayLike | None = None,
-    encoding: str = "utf-8-sig",
+    encoding: str | None = None,
     executor: Executor | None = None,
 ) -> Inspection:
     """Measure the fibre angle in each picture and, given targets, judge each ply.
@@ -71,9 +72,10 @@ def inspect(
     layup : str, optional
         Instead, a laminate code (see `parse_layup`). Pictures meet plies in natural order.
     plan : path, optional
-        Instead, a CSV file: ``file``, ``target``, and optionally ``tolerance``, ``roi``, ``mask``.
-    tolerance : float
-        The allowed deviation to either side, in degrees.
+        Instead, a CSV or .xlsx table: ``target``, and optionally ``file``, ``ply``, ``tolerance``,
+        ``roi`` and ``mask``.
+    tolerance : float, optional
+        The allowed deviation to either side, in degrees, where a plan gives none; by default 3.
     families : int
         How many directions to measure in each picture. Two targets imply two.
     method : str, optional
@@ -92,8 +94,8 @@ def inspect(
         The pixel corners of a rectangle on the table: the origin, along 0°, opposite, along 90°.
     frame_size : (float, float), optional
         That rectangle's sides along 0° and 90°, in any unit.
-    encoding : str
-        Of the plan.
+    encoding : str, optional
+        Of a CSV plan that is not UTF-8 or UTF-16.
     executor : concurrent.futures.Executor, optional
         Where the pictures are read and measured; by default on all cores of this process.
 
@@ -109,8 +111,8 @@ def inspect(
     ...     print(row.ply, row.status, row.message)
     """
     camera = check_camera(zero, clockwise, frame, frame_size)
-    common = common_ply(target, tolerance, roi, mask)
-    plies = match_plies(paths, common, layup, plan, encoding)
+    common = common_ply(target, DEFAULT_TOLERANCE if tolerance is None else tolerance, roi, mask)
+    plies = match_plies(paths, common, layup, plan, encoding, has_tolerance=tolerance is not None)
     if isinstance(common.mask, Path):
         load_mask(common.mask)  # One that cannot be read is the caller's error, not each row's.
     measuring = check_method(method, weights, families, plies)
@@ -119,7 +121,7 @@ def inspect(
 
 
 def inspect_image(
-    image: ArrayLike,
+    image: ArrayLike | Picture,
     *,
     target: Targets = None,
     tolerance: float = DEFAULT_TOLERANCE,
@@ -158,8 +160,9 @@ def _stream(
 ) -> Generator[Row, None, None]:
     is_network = settings.method not in baselines.METHODS
     batches = _batches(plies, NETWORK_BATCH if is_network else 1)
+    doubt = mixed_rotations(plies)
     for rows in map_in_order(partial(_inspect_files, settings), batches, executor):
-        yield from rows
+        yield from (doubt_rotation(row, doubt) for row in rows) if doubt else rows
 
 
 def _batches(plies: Iterable[Ply], size: int) -> Iterator[list[Ply]]:
@@ -186,9 +189,9 @@ def _inspect_files(settings: Settings, plies: Sequence[Ply]) -> list[Row]:
             if ply.problem:
                 raise ValueError(ply.problem)
             evidence = Evidence(ply, settings, stamp(ply.file))
-            picture = read_image(ply.file)
+            picture = read_picture(ply.file)
             view = _view(picture, ply, settings)
-            if len(plies) > 1 and picture.size <= SMALL_PICTURE:
+            if len(plies) > 1 and view.picture.size <= SMALL_PICTURE:
                 waiting[place] = view, evidence
             else:
                 rows[place] = judge(view, evidence)
@@ -204,6 +207,6 @@ def _inspect_files(settings: Settings, plies: Sequence[Ply]) -> list[Row]:
     return [row for place in sorted(rows) for row in rows[place]]
 
 
-def _view(image: ArrayLike, ply: Ply, settings: Settings) -> View:
+def _view(image: ArrayLike | Picture, ply: Ply, settings: Settings) -> View:
     mask = load_mask(ply.mask) if isinstance(ply.mask, Path) else ply.mask
     return make_view(image, mask, ply.roi, settings.camera)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 import baselines
 from baselines import Orientation
-from houghkit import angles
+from houghkit import Picture, angles
 from houghkit._support.files import written_whole
 from houghkit._support.rows import Column, write_rows
 
@@ -29,7 +29,12 @@ MAX_SIDE = 128  # A larger window is measured on a coarser level.
 MAX_WINDOWS = 250_000
 LARGE_PICTURE = 2_000_000  # Above it windows overlap by a half, not by two thirds.
 MAX_STRAY_GROUPS = 64
-COLUMNS = (Column("x", 1, 7), Column("y", 1, 7), Column("angle", 2, 6), Column("confidence", 2))
+COLUMNS = (
+    Column("x", 1, 7),
+    Column("y", 1, 7),
+    Column("angle", 2, 6, axial=True),
+    Column("confidence", 2),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +78,7 @@ class AngleMap:
 
 
 def angle_map(
-    image: ArrayLike,
+    image: ArrayLike | Picture,
     *,
     window: int | None = None,
     step: int | None = None,
@@ -88,7 +93,7 @@ def angle_map(
 
     Parameters
     ----------
-    image : (H, W) or (H, W, 3 or 4) array
+    image : (H, W) or (H, W, 3 or 4) array, or `houghkit.Picture`
     window : int, optional
         A window's side in pixels, at least 16. By default 108; less in a small picture, and more
         for very coarse fibres. Waves shorter than three windows come back flattened.

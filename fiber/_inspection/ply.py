@@ -27,7 +27,7 @@ def find_ply(image: ArrayLike) -> NDArray[np.bool_]:
     """
     picture = check_picture(image)
     height, width = picture.shape[:2]
-    region = baselines.estimate(picture).region
+    region = baselines.estimate(image).region
     if region is None or not region.any():
         return np.zeros((height, width), bool)
     cells = _without_specks(region)

@@ -13,7 +13,7 @@ Status = Literal["ok", "pass", "fail", "uncertain", "no_fibers", "error"]
 
 FIELDS = (
     *("file", "ply", "family", "angle", "uncertainty", "confidence"),
-    *("target", "deviation", "status", "message"),
+    *("target", "deviation", "status", "message", "name"),
 )
 
 
@@ -51,6 +51,8 @@ class Row(Mapping[str, Any]):
     status : str
         "ok" (measured, no target), "pass", "fail", "uncertain", "no_fibers" or "error".
     message : str
+    name : str
+        What the plan calls the ply, such as "P001" or "12a"; empty if it has no such column.
     tolerance, shear : float
         The allowed deviation, and by how much two families miss a right angle. Attributes only.
     """
@@ -68,6 +70,10 @@ class Row(Mapping[str, Any]):
     tolerance: float | None
     shear: float | None
     _evidence: Evidence = field(repr=False, compare=False)
+
+    @property
+    def name(self) -> str:
+        return self._evidence.ply.name
 
     def __getitem__(self, key: str) -> Any:
         if key not in FIELDS:

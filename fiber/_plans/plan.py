@@ -6,6 +6,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from numbers import Real
 from pathlib import Path, PurePosixPath
 
@@ -15,13 +16,14 @@ from houghkit import angles
 from houghkit._support.inputs import StrPath, list_pictures, natural_key
 
 from .._camera.view import Roi, check_roi
+from .book import MAX_TOLERANCE, read_book
 from .layup import parse_layup
-from .tables import Record, parse_degrees, parse_tolerance, plain, read_table
+from .spelling import parse_degrees, parse_tolerance, plain
+from .tables import Record
 
 Targets = float | str | Sequence[float] | None
 
 DEFAULT_TOLERANCE = 3.0
-MAX_TOLERANCE = 90.0
 _DIRECTION_SEPARATOR = re.compile(r" ?[/;|&] ?|, |,(?=[-+])|(?<=[0-9°]) (?=[-+0-9])")
 
 
@@ -41,6 +43,8 @@ class Ply:
     mask : Path, array or None
     problem : str
         Why it cannot be inspected: a planned ply without a picture, or a picture without a plan.
+    name : str
+        What the plan calls it, such as "P001" or "12a".
     """
 
     file: Path
@@ -50,6 +54,7 @@ class Ply:
     roi: Roi | None = None
     mask: Path | ArrayLike | None = None
     problem: str = ""
+    name: str = ""
 
 
 def match_plies(
@@ -57,18 +62,23 @@ def match_plies(
     common: Ply,
     layup: str | None,
     plan: StrPath | None,
-    encoding: str,
+    encoding: str | None,
+    has_tolerance: bool,
 ) -> list[Ply]:
     """Match pictures to plies, in the order of `paths`; planned plies without a picture follow."""
     if bool(common.targets) + (layup is not None) + (plan is not None) > 1:
         raise ValueError("give only one of a target, a lay-up and a plan")
-    planned = [] if plan is None else _read_plan(plan, common, encoding)
+    planned = [] if plan is None else _read_plan(read_book(plan, encoding, has_tolerance), common)
     files = _without_masks(list_pictures(paths), [common, *(ply for ply, _ in planned)])
+    if planned and not planned[0][1]["file"]:
+        return _match_rows(files, planned)
     if planned:
         return _match_plan(files, planned) if files else [ply for ply, _ in planned]
     if layup is None:
         return [replace(common, file=file, number=i) for i, file in enumerate(files, 1)]
-    return _match_layup(files, layup, common)
+    targets = enumerate(map(check_targets, parse_layup(layup)), 1)
+    plies = [replace(common, number=number, targets=own) for number, own in targets]
+    return _match_in_order(files, plies, "the lay-up")
 
 
 def common_ply(
@@ -117,7 +127,7 @@ def is_cross(text: str) -> bool:
 def _parse_targets(text: str) -> list[float]:
     """Read ``45°``, ``22,5``, ``0/90``, ``±45`` or ``(0/90)f``."""
     words = re.sub(r"\+/?-", "±", plain(text).removeprefix("'"))
-    if re.search(r"[0-9°)\]_] ?f$", words):
+    if re.search(r"[0-9°)\]_] ?[fw]$", words):
         match parse_layup(text):
             case [tuple(cloth)]:
                 return list(cloth)
@@ -138,25 +148,29 @@ def _without_masks(files: list[Path], plies: Sequence[Ply]) -> list[Path]:
     return [f for f in files if f.name not in names or f.resolve() not in masks] or files
 
 
-def _match_layup(files: list[Path], layup: str, common: Ply) -> list[Ply]:
-    targets = parse_layup(layup)
-    if len(targets) != len(files):
-        raise ValueError(
-            f"the lay-up has {len(targets)} plies, but there are {len(files)} pictures"
-        )
-    numbers = {file: i for i, file in enumerate(sorted(files, key=natural_key), 1)}
-    if len(numbers) < len(files):
+def _match_in_order(files: list[Path], plies: Sequence[Ply], source: str) -> list[Ply]:
+    if len(plies) != len(files):
+        raise ValueError(f"{source} has {len(plies)} plies, but there are {len(files)} pictures")
+    met = dict(zip(sorted(files, key=natural_key), plies, strict=True))
+    if len(met) < len(files):
         twice = next(file for file in files if files.count(file) > 1)
         raise ValueError(f"{twice} is given twice, but each ply needs a picture of its own")
-    return [
-        replace(common, file=f, number=numbers[f], targets=check_targets(targets[numbers[f] - 1]))
-        for f in files
-    ]
+    return [replace(met[file], file=file) for file in files]
 
 
-def _read_plan(path: StrPath, common: Ply, encoding: str) -> list[tuple[Ply, Record]]:
-    columns = ["target2", "tolerance", "roi", "mask", "ply"]
-    records = read_table(path, ["file", "target"], columns, encoding=encoding)
+def _match_rows(files: list[Path], planned: list[tuple[Ply, Record]]) -> list[Ply]:
+    """A plan that names no files. One that lists the top ply first would meet them reversed."""
+    for (_, above), (_, record) in pairwise(planned):
+        before, after = (natural_key(own["ply"] or own["ply_name"])[0] for own in (above, record))
+        if len(after) > 1 and after[0] == before[0] and after[:2] < before[:2]:
+            raise record.error(
+                "the plies' numbers fall here, but pictures meet rows in order:"
+                " sort the rows, or add a column 'file'"
+            )
+    return _match_in_order(files, [ply for ply, _ in planned], "the plan")
+
+
+def _read_plan(records: list[Record], common: Ply) -> list[tuple[Ply, Record]]:
     is_numbered = all(re.fullmatch("0*[1-9][0-9]{0,5}", record["ply"]) for record in records)
     planned = []
     for place, record in enumerate(records, 1):
@@ -176,11 +190,12 @@ def _read_plan(path: StrPath, common: Ply, encoding: str) -> list[tuple[Ply, Rec
                 check_tolerance(parse_tolerance(tolerance)) if tolerance else common.tolerance,
                 parse_roi(record["roi"]) if record["roi"] else common.roi,
                 record.file("mask") if record["mask"] else common.mask,
+                name=record["ply_name"] or record["ply"],
             )
         except ValueError as error:
             raise record.error(str(error)) from None
         planned.append((ply, record))
-    _refuse_repeats(planned)
+    _refuse_repeats(pair for pair in planned if pair[1]["file"])
     return planned
 
 

@@ -1,64 +1,28 @@
 """Tables that people type or spreadsheets save: lay-up plans and labels."""
 
-import csv
 import difflib
-import io
-import itertools
 import os
 import re
-import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice, zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
-MAX_BYTES = 64 * 2**20  # About a million rows.
+from .headings import UNIT, places, words
+from .sheets import Sheet, read_sheets
+from .spelling import parse_degrees, plain
+
 MAX_TITLE_ROWS = 100
-SEPARATORS = ",;\t|"
-FULL_TURN = 360.0
-
-# Other headings under which people keep the same column.
-SYNONYMS = {
-    "file": ("filename", "file name", "path", "picture", "image", "photo"),
-    "target": ("target angle", "planned angle", "target1", "target 1"),
-    "target2": ("target 2", "second target"),
-    "ply": ("ply no", "ply no.", "ply number"),
-    "angle": ("fibre angle", "fiber angle"),
-    "tolerance": ("tol", "angle tolerance"),
-    "roi": ("region",),
-    "mask": ("mask file",),
-}
 # How alike (by difflib) an unknown heading may be to an optional one before it counts as a typo.
 TYPO_SIMILARITY = 0.8
-# The columns that would change a verdict if they were passed over.
-DECISIVE = ("tolerance", "roi", "mask")
+# The columns that would change a result if they were passed over.
+DECISIVE = ("tolerance", "roi", "mask", "split")
 
-_DEGREES = r"(?:°|\bdeg(?:rees?)?\b|(?<=\d)deg(?:rees?)?\b)"
-_UNIT = re.compile(rf"[\s()\[\]±+/-]*(?:(?:in )?(?:{_DEGREES}|px|pixels?))?[\s()\[\]]*")
-_NUMBER = re.compile(r"[+-]? ?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:e[+-]?[0-9]{1,3})?")
-_LOOKALIKES = str.maketrans("−–—‐‑º˚", "-----°°")
-
-
-def plain(text: str) -> str:
-    """Typed text in one spelling: lower case, ASCII minus, digits and spaces."""
-    text = unicodedata.normalize("NFKC", text.translate(_LOOKALIKES))
-    return " ".join(text.casefold().split())
-
-
-def parse_degrees(text: str) -> float:
-    """Read an angle as it is typed: ``45``, ``+45°``, ``−22,5``, ``30 deg``."""
-    # A spreadsheet needs the apostrophe to keep "+45" from becoming a formula.
-    number = re.sub(rf" ?{_DEGREES}$", "", plain(text).removeprefix("'"))
-    if not _NUMBER.fullmatch(number):
-        raise ValueError(f"{text!r} is not an angle in degrees, such as 45 or -22.5")
-    degrees = float(number.replace(",", ".").replace(" ", ""))
-    if abs(degrees) > FULL_TURN:
-        raise ValueError(f"{text!r} is more than a full turn of {FULL_TURN:g}°")
-    return degrees
-
-
-def parse_tolerance(text: str) -> float:
-    """Read an angle that may have ``±`` or ``+/-`` before it."""
-    return parse_degrees(re.sub(r"^ *'?(±|\+/?-)", "", text))
+_TOTAL = re.compile(r"(?:(?:grand |sub ?-?)?totals?|sum|summe|gesamt)(?: (?:of )?plies)?(?::.*)?")
+#: A unit that no angle has, at the end of a heading.
+OTHER_UNIT = re.compile(r"(?:\b(?:[mcµμ]?m|in|inch|mil|k?g|gsm|g/m2|m2|pcs)|%|°[cf])[)\] ]*$")
 
 
 @dataclass(frozen=True)
@@ -67,10 +31,15 @@ class Record:
 
     path: Path
     line: int
-    cells: Mapping[str, str]
+    row: Sequence[str]
+    columns: Mapping[str, int]
 
     def __getitem__(self, column: str) -> str:
-        return self.cells.get(column, "")
+        return self.cell(self.columns[column]) if column in self.columns else ""
+
+    def cell(self, place: int) -> str:
+        """The text at a place in the row, which may end early."""
+        return self.row[place] if place < len(self.row) else ""
 
     def error(self, cause: str) -> ValueError:
         """An error, to be raised, that names this row."""
@@ -88,32 +57,49 @@ class Record:
         return self.path.parent / self[column].replace("\\", "/")
 
 
+class Table(NamedTuple):
+    """A table's header, its rows, and the titles and comments that were passed over."""
+
+    header: Record
+    records: list[Record]
+    remarks: list[Record]
+
+    def unknown(self) -> dict[int, list[str]]:
+        """The cells, less empty ones, of each column that was not asked for."""
+        width = max(len(record.row) for record in self.records)
+        return {
+            place: [cell for record in self.records if (cell := record.cell(place))]
+            for place in range(width)
+            if place not in self.header.columns.values()
+        }
+
+
 def read_table(
     path: str | os.PathLike[str],
     required: Sequence[str],
     optional: Sequence[str] = (),
     *,
-    encoding: str = "utf-8-sig",
-) -> list[Record]:
-    """Read the named columns of a CSV file.
+    encoding: str | None = None,
+    is_remark: Callable[[Record], bool] = lambda _: False,
+) -> Table:
+    """Read the named columns of a CSV file or a workbook.
 
-    The header is the first row that holds every required column, in any order and letter case,
-    under any of the separators. Rows above it, empty rows, ``#`` comments, a row of units and
-    unknown columns are passed over. Required cells are never empty, and there is at least one row.
+    The header is the row that holds every required column and the most optional ones, in any order
+    and letter case. Rows above it, empty rows, ``#`` comments, rows of units or totals, and unknown
+    columns are passed over. Required cells are never empty, and there is at least one row.
     """
     path = Path(path)
-    rows, line, headings = _find_header(path, _read_text(path, encoding), required)
-    columns = _place_columns(headings, required, optional, Record(path, line, {}))
+    sheet, start, headings = _find_header(path, read_sheets(path, encoding), required, optional)
+    columns = _place_columns(Record(path, start, headings, {}), required, optional)
+    table = Table(Record(path, start, headings, columns), [], [])
     width = max(place for place, heading in enumerate(headings) if heading) + 1
-
-    records = []
-    for line, cells in rows:
-        is_comment = cells[0].startswith("#") and not any(cells[1:])
-        if is_comment or cells == headings or all(_UNIT.fullmatch(plain(c)) for c in cells):
+    for line, cells in sheet.rows():
+        record = Record(path, line, cells, columns)
+        if line < start or _is_remark(cells, headings) or is_remark(record):
+            if line != start:
+                table.remarks.append(record)
             continue
-        named = {name: cells[place] for name, place in columns.items() if place < len(cells)}
-        record = Record(path, line, named)
-        if any(cells[width:]):
+        if any(cells[width:]) and not sheet.title:
             raise record.error(
                 "more cells than headings; put quotes around a value that holds the separator,"
                 ' such as "22,5"'
@@ -121,94 +107,63 @@ def read_table(
         for name in required:
             if not record[name]:
                 raise record.error(f"{name} is empty")
-        records.append(record)
-    if not records:
+        table.records.append(record)
+    if not table.records:
         raise ValueError(f"{path} has no rows below its header")
-    return records
+    return table
 
 
-def _read_text(path: Path, encoding: str) -> str:
-    with path.open("rb") as file:
-        data = file.read(MAX_BYTES + 1)
-    if len(data) > MAX_BYTES:
-        raise ValueError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MiB for a table")
-    try:
-        text = data.decode(encoding)
-    except LookupError:
-        raise ValueError(f"unknown encoding {encoding!r}") from None
-    except UnicodeError:
-        text = "\0"
-    if "\0" in text:
-        name = encoding.removesuffix("-sig").upper()
-        raise ValueError(f'{path} is not {name} text; save it as "CSV UTF-8"')
-    return text
-
-
-def _rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """The rows that are not empty, each with the line on which it starts."""
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
-    line, has_odd_quote = 1, text.count('"') % 2
-    try:
-        for cells in reader:
-            # An unclosed quote in a remark would swallow the rows below without a word.
-            if has_odd_quote and any(separator in cell.partition("\n")[2] for cell in cells):
-                raise csv.Error("a quotation mark is not closed")
-            if any(stripped := [cell.strip() for cell in cells]):
-                yield line, stripped
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise ValueError(f"{path}, line {line}: {error}") from None
+def _is_remark(cells: Sequence[str], headings: Sequence[str]) -> bool:
+    if cells[0].startswith("#") and not any(cells[1:]):
+        return True
+    if _TOTAL.fullmatch(plain(next(filter(None, cells)))):
+        return True
+    pairs = zip_longest(cells, headings, fillvalue="")
+    return all(cell == heading or UNIT.fullmatch(plain(cell)) for cell, heading in pairs)
 
 
 def _find_header(
-    path: Path, text: str, required: Sequence[str]
-) -> tuple[Iterator[tuple[int, list[str]]], int, list[str]]:
-    """The rows below the header, the header's line, and its cells."""
+    path: Path, sheets: Sequence[Sheet], required: Sequence[str], optional: Sequence[str]
+) -> tuple[Sheet, int, list[str]]:
+    """The sheet that holds the table, its header's line, and the headings."""
     missing = set(required)
-    for separator in SEPARATORS:
-        rows = _rows(path, text, separator)
-        for line, cells in itertools.islice(rows, MAX_TITLE_ROWS):
-            absent = {name for name in required if not _places(name, cells)}
-            if not absent:
-                return rows, line, cells
-            missing = min(missing, absent, key=len)
-    raise ValueError(
-        f"{path} has no column {' or '.join(repr(name) for name in sorted(missing))};"
-        f" it needs a header row with {', '.join(required)}"
-    )
-
-
-def _words(heading: str) -> str:
-    return plain(heading).replace("_", " ").strip("#: ")
-
-
-def _places(name: str, headings: Sequence[str]) -> list[int]:
-    """Where a column stands, under its own name or else under a synonym, with or without a unit."""
-
-    def headed(names: Sequence[str]) -> list[int]:
-        return [
-            place
-            for place, words in enumerate(map(_words, headings))
-            if any(words.startswith(n) and _UNIT.fullmatch(words[len(n) :]) for n in names)
-        ]
-
-    return headed([name.replace("_", " ")]) or headed(SYNONYMS.get(name, ()))
+    found = []
+    for sheet in sheets:
+        with suppress(ValueError):  # Under the right separator it comes again, with the rows.
+            for line, cells in islice(sheet.rows(), MAX_TITLE_ROWS):
+                absent = {name for name in required if not places(name, cells)}
+                missing = min(missing, absent, key=len)
+                if not absent:
+                    known = sum(bool(places(name, cells)) for name in optional)
+                    found.append((known, sheet, line, cells))
+    if not found:
+        raise ValueError(
+            f"{path} has no column {' or '.join(repr(name) for name in sorted(missing))};"
+            f" it needs a header row with {', '.join(required)}"
+        )
+    most = max(known for known, *_ in found)
+    # A sheet of notes may name a column too, but alone.
+    titles = list(dict.fromkeys(sheet.title for known, sheet, *_ in found if known or not most))
+    if len(titles) > 1:
+        raise ValueError(f"{path} has a table on both {titles[0]!r} and {titles[1]!r}; keep one")
+    return next(entry[1:] for entry in found if entry[0] == most)
 
 
 def _place_columns(
-    headings: Sequence[str], required: Sequence[str], optional: Sequence[str], header: Record
+    header: Record, required: Sequence[str], optional: Sequence[str]
 ) -> dict[str, int]:
     columns = {}
     for name in (*required, *optional):
-        places = _places(name, headings)
-        if len(places) > 1:
-            raise header.error(f"{len(places)} columns could be {name!r}; keep one")
-        if places:
-            columns[name] = places[0]
+        found = places(name, header.row)
+        if len(found) > 1:
+            both = " and ".join(repr(header.row[place]) for place in found[:2])
+            raise header.error(f"{len(found)} columns could be {name!r}; keep one of {both}")
+        if found:
+            columns[name] = found[0]
     absent = [name for name in optional if name in DECISIVE and name not in columns]
-    for place, heading in enumerate(headings):
-        first_word = re.split(r"\W", _words(heading))[0]
+    for place, heading in enumerate(header.row):
+        first_word = re.split(r"\W", words(heading))[0]
         alike = difflib.get_close_matches(first_word, absent, 1, TYPO_SIMILARITY)
-        if alike and place not in columns.values():
+        if alike and place not in columns.values() and not OTHER_UNIT.search(words(heading)):
             raise header.error(f"call the column {heading!r} {alike[0]!r}, or something unlike it")
     return columns

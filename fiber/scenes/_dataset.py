@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 import houghkit
 from houghkit.angles import wrap
 
-from .._plans.tables import Record, plain, read_table
+from .._plans.spelling import plain
+from .._plans.tables import Record, read_table
 
 LABELS = "labels.csv"
 #: Written beside generated labels: the format's version, and how the set was made.
@@ -55,18 +56,20 @@ class Sample:
     weft_angle: float = math.nan
 
     def read(self) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
-        """Return the picture, and its mask or None."""
-        picture = houghkit.read_image(self.file)
+        """Return the picture as `houghkit.Picture.squared` does, and its mask or None."""
+        picture = houghkit.read_picture(self.file)
         mask = None if self.mask is None else houghkit.read_mask(self.mask)
-        if mask is not None and mask.shape != picture.shape[:2]:
+        if mask is not None and mask.shape != picture.pixels.shape[:2]:
             raise ValueError(
                 f"the mask {self.mask} has the shape {mask.shape}, "
-                f"but {self.file} has {picture.shape[:2]}"
+                f"but {self.file} has {picture.pixels.shape[:2]}"
             )
-        return picture, mask
+        return picture.squared(), None if mask is None else picture.to_square(mask)
 
 
-def read_dataset(folder: str | os.PathLike[str], *, split: str | None = None) -> list[Sample]:
+def read_dataset(
+    folder: str | os.PathLike[str], *, split: str | None = None, encoding: str | None = None
+) -> list[Sample]:
     """List the samples of a data set, without reading its pictures.
 
     Parameters
@@ -76,6 +79,8 @@ def read_dataset(folder: str | os.PathLike[str], *, split: str | None = None) ->
         ``angle``, and optionally ``mask``, ``kind``, ``split`` and ``weft_angle``.
     split : {"train", "val", "test"}, optional
         Keep only this split. A set without splits is returned whole.
+    encoding : str, optional
+        Of a table that is not UTF-8 or UTF-16.
 
     Raises
     ------
@@ -87,7 +92,8 @@ def read_dataset(folder: str | os.PathLike[str], *, split: str | None = None) ->
         raise FileNotFoundError(f"{folder} has no {LABELS}, a table of the columns file and angle")
     _check_format(table.with_name(MANIFEST))
     wanted = None if split is None else _split(split)
-    records = read_table(table, ["file", "angle"], ["mask", "kind", "split", "weft_angle"])
+    optional = ["mask", "kind", "split", "weft_angle"]
+    records = read_table(table, ["file", "angle"], optional, encoding=encoding).records
     has_splits = any(record["split"] for record in records)
 
     samples = []
@@ -108,8 +114,10 @@ def read_dataset(folder: str | os.PathLike[str], *, split: str | None = None) ->
 
 
 def find_labels(folder: Path) -> Path | None:
-    """Return the folder's labels.csv, in any letter case."""
-    tables = [path for path in folder.iterdir() if path.name.lower() == LABELS]
+    """Return the folder's labels.csv or else its labels.xlsx, in any letter case."""
+    paths = list(folder.iterdir())
+    named = ([path for path in paths if path.name.lower() == n] for n in (LABELS, "labels.xlsx"))
+    tables: list[Path] = next(filter(None, named), [])
     if len(tables) > 1:
         raise ValueError(f"{folder} has both {tables[0].name} and {tables[1].name}; keep one")
     return tables[0] if tables else None

@@ -89,7 +89,10 @@ class Photographs:
 
     def _read(self, file: Path, start: float, stop: float) -> Layer:
         """Return a source in grey, from 0 to 1, shrunk if it is far larger than a scene."""
-        grey = to_grey(check_picture(houghkit.read_image(file)))
+        picture = houghkit.read_picture(file)
+        if picture.opaque is not None:
+            raise ValueError(f"{file} is partly transparent: crop it to what fills the picture")
+        grey = to_grey(check_picture(picture.squared()))
         if not np.isfinite(grey).all():
             raise ValueError(f"{file} holds NaN or infinity")
         span = np.s_[round(start * max(grey.shape)) : round(stop * max(grey.shape))]

@@ -2,11 +2,11 @@
 
 import gc
 import io
-import logging
 import os
 import signal
 import sys
 import traceback
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import wraps
@@ -28,6 +28,10 @@ OverwriteOption = Annotated[
     bool,
     typer.Option("--overwrite", help="Replace files that are edited, or not from these inputs."),
 ]
+
+
+class _Failed(SystemExit):
+    """A command's own exit with `EXIT_FAILED`."""
 
 
 def say(message: str) -> None:
@@ -81,7 +85,7 @@ def run(app: typer.Typer) -> None:
     """Run a program from its entry point."""
     # The decoders' own complaints would only repeat ours.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
-    logging.getLogger("tifffile").setLevel(logging.CRITICAL)
+    warnings.filterwarnings("ignore", module=r"PIL\.")
     # A scheduler's request to stop must remove the drafts, as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if sys.stderr is None:
@@ -90,11 +94,19 @@ def run(app: typer.Typer) -> None:
         say("error: standard output is closed")
         sys.exit(EXIT_OTHER)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        # Windows would write a file or a pipe in its code page, which lacks most names.
+        encoding = None if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     # Importing numba makes many lasting objects: sweeping them, at exit too, costs 0.3 s.
     gc.set_threshold(100_000, 50, 50)
     try:
         app(prog_name=app.info.name)
+    except SystemExit as stop:  # Typer's own 1 is for an abort or a closed pipe.
+        if isinstance(stop, _Failed) or stop.code in (None, 0, EXIT_USAGE):
+            raise
+        sys.exit(EXIT_OTHER)
+    except KeyboardInterrupt:
+        sys.exit(EXIT_OTHER)
     except OSError as error:  # from writing the help, the version or a complaint of usage
         say(f"error: {describe(error)}")
         sys.exit(EXIT_OTHER)
@@ -121,11 +133,13 @@ def _answering_errors(command: Callable[..., None]) -> Callable[..., None]:
         try:
             with _compilation_notice(), memory_errors():
                 return command(*args, **kwargs)
+        except typer.Exit as stop:
+            raise (_Failed(EXIT_FAILED) if stop.exit_code == EXIT_FAILED else stop) from None
         except BrokenPipeError:
             pass
         except KeyboardInterrupt:
             say("interrupted")
-        except (ValueError, OSError, ImportError, MemoryError) as error:
+        except (ValueError, OSError, ImportError, MemoryError, EOFError) as error:
             say(f"error: {describe(error)}")
         raise typer.Exit(EXIT_OTHER)
 

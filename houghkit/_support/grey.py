@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .pictures import check_mask, check_picture, to_grey
+from .pictures import check_masked, to_grey
 from .threads import parallel
 
 MIN_SIDE = 8
@@ -21,8 +21,7 @@ def moderate_grey(
     The unit is the picture's own grey levels for each level returned, and 0 if the picture is
     constant under the mask. The grey picture may be `image` itself.
     """
-    picture = check_picture(image)
-    mask = check_mask(mask, picture.shape)
+    picture, mask = check_masked(image, mask)
     if mask is not None and not mask.any():
         raise ValueError("the mask is empty: it must be True (white) where pixels count")
     if mask is not None and mask.all():

@@ -42,7 +42,7 @@ def check_mask(mask: ArrayLike | None, shape: tuple[int, ...]) -> NDArray[np.boo
     """Return `mask` as a C-contiguous bool array for a picture of `shape`; None stays None."""
     if mask is None:
         return None
-    array = np.asarray(mask)
+    array = np.asarray(mask.filled(0) if isinstance(mask, np.ma.MaskedArray) else mask)
     if array.dtype.kind not in "buif":
         raise ValueError(f"a mask must be an array of booleans or numbers, got dtype {array.dtype}")
     if array.shape != tuple(shape[:2]):
@@ -50,6 +50,19 @@ def check_mask(mask: ArrayLike | None, shape: tuple[int, ...]) -> NDArray[np.boo
     if array.dtype.kind == "f" and np.isnan(array).any():
         raise ValueError("the mask holds NaN")
     return np.require(array, bool, ["C", "W"])
+
+
+def check_masked(
+    image: ArrayLike, mask: ArrayLike | None
+) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
+    """Check a picture and its mask. What a `numpy.ma` picture masks does not count either."""
+    picture = check_picture(image)
+    counts = check_mask(mask, picture.shape)
+    if np.ma.is_masked(image):
+        hidden = check_picture(np.ma.getmaskarray(np.ma.asarray(image)))
+        shown = ~(hidden if hidden.ndim == 2 else hidden[..., 0] | hidden[..., 1] | hidden[..., 2])
+        counts = np.ascontiguousarray(shown if counts is None else shown & counts)
+    return picture, counts
 
 
 def to_grey(picture: NDArray[Any], dtype: DTypeLike = np.float32) -> NDArray[Any]:

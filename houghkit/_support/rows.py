@@ -26,6 +26,7 @@ class Column(NamedTuple):
     name: str
     digits: int | None = None  # decimals of a number; None for text
     width: int = 0  # rows stream, so the widest cell has to be foreseen
+    axial: bool = False  # an angle in [0, 180): what rounds to 180 is written as 0
 
 
 def write_rows(
@@ -50,7 +51,7 @@ def write_rows(
     if format is not Format.jsonl:
         write(names)
     for row in rows:
-        write([_plain(row[name]) for name in names])
+        write([_wrapped(_plain(row[column.name]), column) for column in columns])
 
 
 def printable(text: str) -> str:
@@ -66,6 +67,10 @@ def _plain(value: Any) -> str | int | float | None:
     return value if value is None or isinstance(value, int) else str(value)
 
 
+def _wrapped(value: Any, column: Column) -> Any:
+    return 0.0 if column.axial and value == 180 else value
+
+
 def _csv_line(values: Sequence[Any]) -> str:
     line = io.StringIO()
     # A spreadsheet would run text that starts like a formula; an apostrophe keeps it text.
@@ -78,9 +83,11 @@ def _csv_line(values: Sequence[Any]) -> str:
 
 def _table_line(values: Sequence[Any], columns: Sequence[Column]) -> str:
     cells = []
-    for value, (name, digits, width) in zip(values, columns, strict=True):
+    for value, column in zip(values, columns, strict=True):
+        name, digits, width, _ = column
         if isinstance(value, float):
-            text = f"{value:g}" if digits is None else f"{value:z.{digits}f}"
+            form = "g" if digits is None else f"z.{digits}f"
+            text = format(_wrapped(float(format(value, form)), column), form)
         else:
             text = "" if value is None else printable(str(value))
         align = str.ljust if digits is None else str.rjust

@@ -164,3 +164,14 @@ def test_noise_and_shading_have_no_direction(method, seed):
     assert_no_direction(estimate(cv2.GaussianBlur(noise, (0, 0), 1.5), method))
     assert_no_direction(estimate(2 * noise + 0.6 * x + 0.3 * y, method))
     assert_no_direction(estimate(2 * noise + x - y, method, mask=np.abs(x - y) < 25))
+
+
+@pytest.mark.parametrize("channels", [0, 3])
+def test_a_masked_arrays_mask_counts(method, channels):
+    y, x = np.mgrid[:128, :256]
+    picture = np.where(x < 128, np.cos((x + y) / 2), 9 * np.cos(y / 2))
+    hidden = x >= 128
+    if channels:
+        picture, hidden = np.dstack([picture] * 3), np.dstack([hidden, 0 * hidden, 0 * hidden])
+    found = estimate(np.ma.array(picture, mask=hidden), method, mask=y < 120)
+    assert found.angle == pytest.approx(45, abs=0.5)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 from typer.testing import CliRunner
 
 import baselines
@@ -14,7 +15,7 @@ from fiber import networks
 from fiber._commands import app
 from tests.fiber.plies import laminate, ply, save, wavy
 
-FIELDS = "file,ply,family,angle,uncertainty,confidence,target,deviation,status,message"
+FIELDS = "file,ply,family,angle,uncertainty,confidence,target,deviation,status,message,name"
 
 
 @pytest.fixture(autouse=True)
@@ -22,7 +23,9 @@ def plies(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     laminate(Path("plies"), [0, 45, 135])
     save(Path("blank.png"), np.zeros((40, 40)))
-    Path("plan.csv").write_bytes("file;target\nply1.png;0°\nply2.png;45°\n".encode("cp1252"))
+    Path("plan.csv").write_bytes(
+        "Rümpfe\nfile;target\nply1.png;0°\nply2.png;45°\n".encode("cp1252")
+    )
 
 
 def fiber(line):
@@ -56,7 +59,7 @@ def test_exit_status(arguments, status):
         ("plies --layup [0/90]", "2 plies, but there are 3"),
         ("plies --layup [0/90", "laminate code"),
         ("plies --target steep", "not an angle"),
-        ("plies --plan plan.csv", "CSV UTF-8"),
+        ("plies --plan plan.csv", "--encoding"),
         ("plies --plan absent.csv", "absent.csv"),
         ("plies --method guess", "unknown method"),
         ("plies --frame 1,2 --frame-size 1x1", "eight numbers"),
@@ -147,3 +150,48 @@ def test_training_keeps_a_picture_that_has_the_name_of_its_curves():
     save(Path("ours.curves.png"), ply(0))
     result = fiber("train ours.safetensors --steps 1")
     assert result.exit_code == 2 and "ours.curves.png exists" in result.stderr
+
+
+def rows(line):
+    return [json.loads(row) for row in fiber(f"{line} --format jsonl").stdout.splitlines()]
+
+
+def test_a_ply_books_names_and_limits_reach_the_rows_and_the_report():
+    Path("book.csv").write_text("Ply;Orientation;Tol.\n11;0;1\n12;43;1\n12a;-45;1\n")
+    found = rows("inspect plies --plan book.csv --report r.html")
+    assert [(row["name"], row["status"]) for row in found] == [
+        ("11", "pass"),
+        ("12", "fail"),
+        ("12a", "pass"),
+    ]
+    assert "Ply 12a:" in Path("r.html").read_text(encoding="utf-8")
+    assert fiber("inspect plies --plan book.csv").stdout.split()[:3] == ["file", "ply", "name"]
+
+
+def test_oblong_pixels_and_transparency_count():
+    square = Image.open(save(Path("square.png"), ply(45, (400, 400))))
+    square.resize((400, 200), Image.Resampling.BOX).save("oblong.tif", dpi=(200, 100))
+    cutout = np.array(Image.open(save(Path("cutout.png"), ply(0, (400, 400)))).convert("LA"))
+    cutout[..., 1] = 0
+    cutout[100:260, 100:260] = np.array(square.convert("LA"))[:160, :160]
+    Image.fromarray(cutout).save("cutout.png")
+    found = rows("inspect oblong.tif cutout.png --target 45")
+    assert [row["angle"] for row in found] == pytest.approx([45, 45], abs=0.3)
+    assert [row["status"] for row in found] == ["pass", "pass"]
+    assert rows("map oblong.tif --csv grid.csv")[0]["mean"] == pytest.approx(45, abs=0.3)
+    grid = np.genfromtxt("grid.csv", delimiter=",", names=True)
+    assert (grid["x"].mean(), grid["y"].mean()) == pytest.approx((200, 100), abs=10)
+    Path("labels.csv").write_text("file,angle\noblong.tif,45\ncutout.png,45\n")
+    (score,) = rows("evaluate .")
+    assert score["fine_mae"] < 0.3 and score["refused"] == 0
+
+
+def test_no_ply_passes_where_the_rotation_tags_differ():
+    for name, source, tag in ("a", 1, 1), ("b", 1, 6), ("c", 1, 6), ("d", 2, 1):
+        exif = Image.Exif()
+        exif[274] = tag
+        Image.open(f"plies/ply{source}.png").save(f"{name}.jpg", exif=exif, quality=95)
+    found = rows("inspect a.jpg b.jpg d.jpg --target 90")
+    assert [row["status"] for row in found] == ["uncertain", "uncertain", "fail"]
+    assert "1 in a.jpg and 6 in b.jpg" in found[1]["message"]
+    assert [row["status"] for row in rows("inspect b.jpg c.jpg --target 90")] == ["pass"] * 2

@@ -11,12 +11,12 @@ from tests.fiber.plies import laminate
 
 def test_a_picture_too_large_for_the_memory_costs_only_its_own_row(tmp_path, monkeypatch):
     files = laminate(tmp_path, [0, 0, 0])
-    read = fiber._inspection.batch.read_image
+    read = fiber._inspection.batch.read_picture
 
     def starving(path):
-        return cv2.resize(read(path), (2**25, 2**25)) if path == files[1] else read(path)
+        return cv2.resize(read(path).pixels, (2**25, 2**25)) if path == files[1] else read(path)
 
-    monkeypatch.setattr(fiber._inspection.batch, "read_image", starving)
+    monkeypatch.setattr(fiber._inspection.batch, "read_picture", starving)
     rows = list(fiber.inspect(files, target=0))
     assert [row.status for row in rows] == ["pass", "error", "pass"]
     assert rows[1].message == "not enough memory"

@@ -43,6 +43,36 @@ CENTRED = [0, 45, 90, 45, 0]
         ("(0/90)f", [(0, 90)]),
         ("[(±45)F/0/(0,90)_f2]", [(45, 135), 0, (0, 90), (0, 90)]),
         ("[45f/0]s", [(45, 135), 0, 0, (45, 135)]),
+        *(
+            (f"[0/45/{half}]s", CENTRED)
+            for half in [
+                "90_{1/2}",
+                "(90)1/2",
+                "90½",
+                "90_1/2",
+                "90₁/₂",
+                "90_0.5",
+                "90 1/2",
+                "90(1/2)",
+            ]
+        ),
+        ("[0/22½]s", [0, 22.5, 22.5, 0]),
+        *(
+            (code, [0, 90, 90, 0])
+            for code in ["[0/90]sym", "{0/90}s", "[0/90] Symm.", "[0/90]_{sym}"]
+        ),
+        ("[0(2)/90]s", [0, 0, 90, 90, 0, 0]),
+        ("[(±45)w/0]s", [(45, 135), 0, 0, (45, 135)]),
+        ("[(15,75)f/0]", [(15, 75), 0]),
+        ("[0,5,10,75]", [0, 5, 10, 75]),
+        ("[0C/45G]s", [0, 45, 45, 0]),
+        ("[0_2^{C}/(±45)G/90K_2]", [0, 0, 45, 135, 90, 90]),
+        *(
+            (f"[45/0/{core}]s", [45, 0, 0, 45])
+            for core in ["core", "Core (10 mm)", "C0.5", "core½", r"\overline{core}", "c̅o̅r̅e̅"]
+        ),
+        ("[45/0/core]s\u0304", [45, 0, 0, 45]),
+        ("[45/foam/0]", [45, 0]),
     ],
 )
 def test_codes_as_engineers_type_them(code, plies):
@@ -66,6 +96,18 @@ def test_codes_as_engineers_type_them(code, plies):
         ("[0/90\u0305]", "needs an 's'"),
         ("[0\u0305/90]s", "only the last ply"),
         ("(0/45/90)f", "two directions"),
+        *(
+            (code, "ambiguous")
+            for code in ["[0/22,50/45]s", "[±22,5]s", "[45/0,90]", "[0/90_3/2]s"]
+        ),
+        ("[0/90_{3/2}]s", "expected"),
+        ("[0/(±45)1/2]s", "only one ply"),
+        ("[0/90_{1/2}]", "needs an 's'"),
+        ("[2x45/0]s", "count after the angle"),
+        ("[(±45) 90]s", "between two angles"),
+        ("[0/45]a", "the end"),
+        ("[0CF/45]", "expected"),
+        ("[core]s", "no ply"),
         ("[0]" + "9" * 5000, "limit of 10000 plies"),
         ("[0]" + "s" * 64, "limit of 10000 plies"),
         ("[[[0]999]999]999", "limit of 10000 plies"),
@@ -101,7 +143,7 @@ def test_a_built_code_expands_to_its_plies(laminate):
     assert parse_layup(code) == plies
 
 
-@given(st.text() | st.text("[]()//,_00459.+-±∓sTf₂\u0305\\{} ", max_size=12))
+@given(st.text() | st.text("[]()//,_00459.+-±∓sTfc½₂\u0305\\{} ", max_size=12))
 def test_any_text_gives_plies_or_a_value_error(code):
     with contextlib.suppress(ValueError):
         plies = parse_layup(code)

@@ -1,5 +1,7 @@
 import unicodedata
+from datetime import date
 
+import openpyxl
 import pytest
 
 from fiber import inspect
@@ -104,3 +106,88 @@ def test_one_picture_may_hold_two_regions(folder):
 def test_a_doubtful_row_is_refused_with_its_line(folder, rows, cause):
     with pytest.raises(ValueError, match=cause):
         matched(folder, f"file;target;tolerance;roi\n{rows}")
+
+
+@pytest.mark.parametrize(
+    "heading", ["Tol.", "±", "+/- [°]", "± Tolerance", "Allowed deviation", "Max. dev. (deg)"]
+)
+def test_a_tolerance_under_any_usual_heading(folder, heading):
+    assert matched(folder, f"File;Angle;{heading}\nply1.png;45;1")[0].tolerance == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("file;target;Abw.\nply1;0;1\nply2;0;2\nply10;0;3", "column 'Abw.' could be"),
+        ("file;target;Spec\nply1;0;+2/-1", "column 'Spec' could be"),
+        ("file;target;Min;Max\nply1;135;134;136", "column 'Min' could be"),
+        ("file;;target\nply1;1,5°;0", "column 2 could be"),
+        ("file;target;Note\nply1;0;keep within ±1°", "column 'Note' could be"),
+        ("Tolerance:;1\nfile;target\nply1;0", "line 1: .* seems to state a tolerance"),
+    ],
+)
+def test_what_could_be_a_limit_is_refused_unless_one_is_given(folder, text, cause):
+    with pytest.raises(ValueError, match=cause):
+        matched(folder, text)
+    assert inspect(folder, plan=folder / "plan.csv", tolerance=2).plies[0].tolerance == 2
+
+
+def test_other_numbers_are_passed_over(folder):
+    text = (
+        "Skin [0/±45]s, cure at 120 ±5 °C\n;Seq.;File;Target;t (mm);Tolerance (mm);Gsm;Qty\n"
+        "1;1;ply1;0;0,2;2;300;1\n2;1;ply2;0;0,2;2;300;1"
+    )
+    assert [(ply.tolerance, ply.problem) for ply in matched(folder, text)[:2]] == [(3, "")] * 2
+
+
+def test_a_ply_book_without_files_meets_the_pictures_in_order(folder):
+    text = "Ply;Material;Orientation\nP011;UD;0\nP012;UD;45\n;Foam core;-\nP012a;UD;90\nTotal;;3"
+    assert [(p.file.stem, p.number, p.name, p.targets) for p in matched(folder, text)] == [
+        ("ply1", 1, "P011", (0,)),
+        ("ply2", 2, "P012", (45,)),
+        ("ply10", 3, "P012a", (90,)),
+    ]
+    with pytest.raises(ValueError, match="the plan has 2 plies, but there are 3 pictures"):
+        matched(folder, "target\n0\n45")
+    with pytest.raises(ValueError, match="line 3: the plies' numbers fall"):
+        matched(folder, "ply;target\nP3;0\nP2;45\nP1;90")
+
+
+def test_names_of_pictures_count_under_any_heading(folder):
+    plies = matched(folder, "Bild;Winkel\nply10.png;0\nply2.png;45\nply1.png;90")
+    assert [ply.targets for ply in plies] == [(90,), (45,), (0,)]
+
+
+def workbook(folder, change):
+    book = openpyxl.Workbook()
+    book.active.append(["Angle", "from the rosette"])
+    sheet = book.create_sheet("Plies")
+    for row in ["Ply", "Angle", "Tol."], [11, 0, 1.5], ["12a", "±45°"], [13, -22.5, 2]:
+        sheet.append(row)
+    sheet["Z1048576"].number_format = "0°"
+    change(sheet)
+    book.save(folder / "plan.xlsx")
+    return inspect(folder, plan=folder / "plan.xlsx").plies
+
+
+def test_a_workbook_with_a_limit_merged_over_two_rows(folder):
+    plies = workbook(folder, lambda sheet: sheet.merge_cells("C2:C3"))
+    assert [(ply.name, ply.targets, ply.tolerance) for ply in plies] == [
+        ("11", (0,), 1.5),
+        ("12a", (45, 135), 1.5),
+        ("13", (157.5,), 2),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda sheet: sheet.cell(3, 3, "=C2"), "line 3: '=C2' is not an angle"),
+        (lambda sheet: sheet.cell(3, 3, "#REF!"), "line 3: '#REF!' is not an angle"),
+        (lambda sheet: sheet.cell(3, 3, date(2020, 5, 1)), "line 3: .* is not an angle"),
+        (lambda sheet: sheet.parent.copy_worksheet(sheet), "both 'Plies' and 'Plies Copy'"),
+    ],
+)
+def test_a_doubtful_workbook_is_refused(folder, change, cause):
+    with pytest.raises(ValueError, match=cause):
+        workbook(folder, change)

@@ -2,13 +2,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fiber._plans.tables import parse_degrees, read_table
+from fiber._plans.spelling import parse_degrees
+from fiber._plans.tables import read_table
 
 
 def read(tmp_path, content, **options):
     path = tmp_path / "plan.csv"
     path.write_bytes(content.encode() if isinstance(content, str) else content)
-    records = read_table(path, ["file", "target"], ["tolerance"], **options)
+    records = read_table(path, ["file", "target"], ["tolerance"], **options).records
     return [(record["file"], record.degrees("target")) for record in records]
 
 
@@ -23,6 +24,11 @@ def read(tmp_path, content, **options):
         '# exported\nTarget_deg, Remarks, File name,\n"22,5", "a, b", a.png,\n -45 ,,b.png,\n',
         "file,target\na.png,2.25E+01\n# the core\nfile,target\nb.png,'-４５\n",
         "image,file,target\nx,a.png,+22.5\ny,b.png,-45.\n",
+        "Angle;see the rosette\nPhoto;Orientation [°]\na.png;22,5\nb.png;-45\nTotal:;2\n",
+        *(
+            "file\ttarget\na.png\t22.5°\nb.png\t-45°\n".encode(e)
+            for e in ["cp1252", "utf-16", "utf-32"]
+        ),
     ],
 )
 def test_every_spelling_reads_alike(tmp_path, text):
@@ -33,7 +39,7 @@ def test_every_spelling_reads_alike(tmp_path, text):
     ("content", "cause"),
     [
         ("", "no column 'file' or 'target'"),
-        ("file;angle\na.png;1\n", "no column 'target'"),
+        ("file;remark\na.png;1\n", "no column 'target'"),
         ("file,target (rad)\na.png,1\n", "no column 'target'"),
         ("file,target\n", "no rows"),
         ("file,target\na.png,22,5\n", "line 2: more cells than headings"),
@@ -44,8 +50,9 @@ def test_every_spelling_reads_alike(tmp_path, text):
         ("file,target,Target\na.png,1,2\n", "2 columns could be 'target'"),
         ("file,target,tolerence\na.png,1,2\n", "call the column 'tolerence' 'tolerance'"),
         ('file,target,note\na.png,1,"wide\nb.png,2,\n', "line 2: a quotation mark is not closed"),
-        ("file;target\na.png;45°\n".encode("cp1252"), "not UTF-8 text"),
-        ("file,target\na.png,45\n".encode("utf-16-le"), "not UTF-8 text"),
+        ("file;target\nä.png;45°\n".encode("cp1252"), "--encoding"),
+        ("file,target\na.png,45\n".encode("utf-16-le"), "--encoding"),
+        (b"PK\3\4 and no more", "cannot be read as a workbook"),
     ],
 )
 def test_a_doubtful_table_is_refused_with_the_cause(tmp_path, content, cause):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 PROGRAM = """
-import os, signal, sys, time
+import os, signal, sys, time, typer
 from houghkit._cli.app import make_app, run, say
 from houghkit._support.files import written_whole
 
@@ -18,6 +18,13 @@ def talk():
 def crash():
     raise RuntimeError("unforeseen")
 
+def abort():
+    raise typer.Abort
+
+def fail():
+    print('層')
+    raise typer.Exit(1)
+
 def starve():
     import cv2, numpy
     cv2.resize(numpy.zeros((2, 2)), (2**25, 2**25))
@@ -27,7 +34,7 @@ def terminate():
         os.kill(os.getpid(), signal.SIGTERM)
         time.sleep(60)
 
-run(make_app("program", "", talk, crash, starve, terminate))
+run(make_app("program", "", talk, crash, abort, fail, starve, terminate))
 """
 
 pytestmark = pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a full device")
@@ -43,12 +50,20 @@ pytestmark = pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a 
         ("talk 2>/dev/full", 0, "a row\n", ""),
         ("talk 2>&-", 0, "a row\n", ""),
         ("crash", 3, "", "RuntimeError: unforeseen"),
+        ("abort", 3, "", "Aborted"),
+        ("fail", 1, "層\n", ""),
         ("starve", 3, "", "not enough memory"),
         ("terminate", 3, "", "interrupted"),
     ],
 )
 def test_exit_status(tmp_path, line, status, output, message):
-    command = ["sh", "-c", f'exec "$0" -c "$1" {line}', sys.executable, PROGRAM]
+    command = [
+        "sh",
+        "-c",
+        f'PYTHONIOENCODING=cp1252 exec "$0" -c "$1" {line}',
+        sys.executable,
+        PROGRAM,
+    ]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert (done.returncode, done.stdout) == (status, output)
     assert message in done.stderr

@@ -1,14 +1,18 @@
 """Threads, compilation, and files that are written whole."""
 
+import runpy
 import subprocess
 import sys
 import threading
+from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
 import houghkit
 from houghkit._support.files import write_image, written_whole
+from houghkit._support.jit import kernel
 from houghkit._support.threads import parallel
 
 
@@ -77,3 +81,18 @@ def test_pictures_are_written_in_rgb_and_errors_name_the_file(tmp_path):
         write_image(tmp_path / "new" / "a.png" / "b.png", picture)
     with pytest.raises(ValueError, match=r"a\.xyz"):
         write_image(tmp_path / "a.xyz", picture)
+
+
+@pytest.mark.parametrize("spoil", ["*.nbi", "*.nbc", "full disk"])
+def test_a_broken_cache_costs_only_a_compilation(tmp_path, monkeypatch, spoil):
+    (tmp_path / "own.py").write_text("def double(x): return 2 * x")
+    double = runpy.run_path(str(tmp_path / "own.py"), run_name=__name__)["double"]
+    first = kernel(double)
+    assert first(2) == 4
+    cache = Path(first.stats.cache_path)
+    for file in list(cache.glob("*.nb*" if spoil == "full disk" else spoil)):
+        file.write_bytes(b"")
+    if spoil == "full disk":
+        monkeypatch.setattr("os.replace", Mock(side_effect=OSError(28, "No space left on device")))
+    assert kernel(double)(3) == 6
+    assert all(file.stat().st_size for file in cache.glob("*.nb*")) == (spoil != "full disk")
