@@ -8,6 +8,8 @@ from ._read import read_image as read_image
 from ._read import read_orientation as read_orientation
 from ._read import read_picture as read_picture
 from ._read.picture import Picture as Picture
+from ._segments import Segments as Segments
+from ._segments import find_segments as find_segments
 from ._support.threads import get_num_threads as get_num_threads
 from ._support.threads import set_num_threads as set_num_threads
 from ._transform import backproject as backproject

@@ -12,7 +12,6 @@ import houghkit
 from houghkit.skimage import hough_line, hough_line_peaks
 
 SHAPES = [(200, 200), (512, 512), (601, 1103), (2048, 2048)]
-RADON_SHAPES = [(200, 200), (512, 512), (301, 480)]
 
 
 def cells(shape, times):
@@ -34,29 +33,6 @@ def binary(shape, share, budget):
         "skimage": partial(transform.hough_line, image),
     }
     return [f"{share:.0%}", *cells(shape, best_times(calls, budget))]
-
-
-def dense(shape, budget):
-    """`radon` is given its faster mode, the inscribed circle, on squares."""
-    image = np.random.default_rng(0).random(shape, np.float32)
-    circle = shape[0] == shape[1]
-    if circle:
-        image[np.hypot(*(np.indices(shape) - shape[0] // 2)) >= shape[0] // 2] = 0
-    calls = {
-        "ours": partial(houghkit.hough, image),
-        "radon": partial(transform.radon, image, circle=circle, preserve_range=True),
-    }
-    return cells(shape, best_times(calls, budget))
-
-
-def adjoint(shape, budget):
-    grid = houghkit.Grid(shape)
-    votes = np.random.default_rng(0).random((grid.n_angles, grid.n_rho), np.float32)
-    calls = {
-        "ours": partial(houghkit.backproject, votes, grid),
-        "iradon": partial(transform.iradon, votes.T, None, shape[0], None, circle=False),
-    }
-    return cells(shape, best_times(calls, budget))
 
 
 def peaks(shape, budget):
@@ -83,13 +59,9 @@ def main():
         ["Pixels set", "Picture", "`hough_line`", "`cv2.HoughLines`", "scikit-image"],
         (binary(shape, share, budget) for share in (0.02, 0.1) for shape in SHAPES[:count]),
     )
-    for compare, names, shapes in [
-        (dense, ["`hough`, float32", "`radon`"], RADON_SHAPES),
-        (adjoint, ["`backproject`, float32", "`iradon`, unfiltered"], RADON_SHAPES[:2]),
-        (peaks, ["`hough_line_peaks`", "scikit-image"], SHAPES),
-    ]:
-        print()
-        print_table(["Picture", *names], (compare(shape, budget) for shape in shapes[:count]))
+    print()
+    header = ["Picture", "`hough_line_peaks`", "scikit-image"]
+    print_table(header, (peaks(shape, budget) for shape in SHAPES[:count]))
 
 
 if __name__ == "__main__":

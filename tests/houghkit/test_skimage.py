@@ -77,6 +77,21 @@ def test_the_ends_of_a_partial_range_are_not_neighbours():
     assert len(hough_line_peaks(*hough_line(image, np.radians(np.arange(91))))[0]) == 2
 
 
+@pytest.mark.parametrize("distances", [(0, 0), (0, 5)])
+def test_with_a_zero_distance_touching_bins_stay_apart(distances):
+    hspace, theta, rho = hough_line(np.zeros((20, 20)))
+    hspace[30:33, 90] = 9, 7, 8
+    assert hough_line_peaks(hspace, theta, rho, *distances)[0].tolist() == [9, 8, 7]
+    assert transform.hough_line_peaks(hspace, theta, rho, *distances)[0].tolist() == [7]
+
+
+def test_a_bin_is_overtopped_across_the_seam_as_anywhere_else():
+    hspace, theta, rho = hough_line(np.zeros((20, 20)))
+    hspace[len(rho) // 2, [172, 179, 6]] = 9, 8, 7
+    assert hough_line_peaks(hspace, theta, rho)[0].tolist() == [9]
+    assert transform.hough_line_peaks(hspace, theta, rho)[0].tolist() == [9, 7]
+
+
 def test_threshold_and_num_peaks():
     image = np.zeros((100, 100))
     image[50] = image[draw.line(0, 30, 30, 0)] = 1
