@@ -2,7 +2,12 @@ from ._estimate import MAX_FAMILIES as MAX_FAMILIES
 from ._estimate import METHODS as METHODS
 from ._estimate import estimate as estimate
 from ._estimate import estimate_families as estimate_families
-from ._field.plane import AngleHistogram as AngleHistogram
+from ._field.distribution import AngleHistogram as AngleHistogram
+from ._field.distribution import Peak as Peak
 from ._field.plane import OrientationField as OrientationField
 from ._field.plane import orientation_field as orientation_field
+from ._field.volume import VolumeBlock as VolumeBlock
+from ._field.volume import VolumeField as VolumeField
+from ._field.volume import volume_blocks as volume_blocks
+from ._field.volume import volume_field as volume_field
 from ._orientation import Orientation as Orientation

@@ -1,56 +1,29 @@
 """The orientation at every pixel, from the structure tensor, and its summaries."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 from numbers import Real
-from typing import Literal
+from typing import Any, Literal
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from houghkit import angles
-from houghkit._support.checks import check_range
+from houghkit._support.checks import check_choice, check_range
 from houghkit._support.grey import moderate_grey
 from houghkit._support.pictures import check_mask
 from houghkit._support.threads import parallel
 
-from .tensor import PAIRS, REACH, fill_tiles
+from .distribution import MAX_BINS, AngleHistogram, make_histogram
+from .tensor import PAIRS, REACH, fill_tiles, half_window
+from .traces import trace_fibers
 
 MAX_SIGMA = 256
-MAX_BINS = 3600
 _TILE = (64, 208)  # with its halo, a tile stays in the L2 cache and a window's rows in the L1
 _GRAIN_PIXELS = 15_000  # worth waking a thread
 _LANES = 8  # rows of whole vectors need no scalar tail
 _NO_MASK = np.empty((0, 0), np.uint8)
-
-
-@dataclass(frozen=True, eq=False)
-class AngleHistogram:
-    """How local angles are distributed.
-
-    Attributes
-    ----------
-    angles : (bins,) array
-        The bins' centres in degrees; the first is 0.
-    weights : (bins,) array
-        The summed weight of each bin's pixels.
-    mean : float
-        The mean direction in degrees.
-    spread : float
-        The circular standard deviation in degrees, √(−2 ln order) / 2.
-    order : float
-        The order parameter ⟨cos 2(angle − mean)⟩: 1 for parallel fibres, 0 for no preference.
-
-    The last three are NaN if no pixel counts.
-    """
-
-    angles: NDArray[np.float64] = field(repr=False)
-    weights: NDArray[np.float64] = field(repr=False)
-    mean: float
-    spread: float
-    order: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,27 +49,28 @@ class OrientationField:
         self,
         bins: int = 180,
         *,
-        weight: Literal["coherence", "energy", "count"] = "coherence",
+        weight: Literal["fibers", "coherence", "energy", "count"] = "fibers",
         min_coherence: float = 0.0,
         min_energy: float = 0.0,
         mask: ArrayLike | None = None,
     ) -> AngleHistogram:
-        """Return the weighted histogram of the angles, with their mean, spread and order.
+        """Return the distribution of the fibres' angles, with its mean, spread and order.
 
         Parameters
         ----------
         bins : int
             How many bins share the 180 degrees. The statistics do not depend on it.
-        weight : "coherence", "energy" or "count"
-            What each pixel adds.
+        weight : "fibers", "coherence", "energy" or "count"
+            By default each fibre is followed through the picture and counts by its length and
+            contrast, so that neither background nor crossings change the result. With the others
+            every pixel adds that much at its `angle`.
         min_coherence, min_energy : float
             From 0 to 1; weaker pixels are left out. Energy counts as a share of its maximum.
         mask : (H, W) bool array, optional
             True where pixels count. Unlike the field's own mask, it may be as thin as a fibre.
         """
         bins = check_range("bins", bins, 1, MAX_BINS)
-        if weight not in ("coherence", "energy", "count"):
-            raise ValueError(f"weight must be 'coherence', 'energy' or 'count', got {weight!r}")
+        check_choice("weight", weight, ("fibers", "coherence", "energy", "count"))
         chosen = ~np.isnan(self.angle)
         for name, least in (("coherence", min_coherence), ("energy", min_energy)):
             check_range(f"min_{name}", least, 0.0, 1.0)
@@ -106,20 +80,17 @@ class OrientationField:
             chosen &= self.energy >= min_energy * self.energy.max()
         if (selection := check_mask(mask, chosen.shape)) is not None:
             chosen &= selection
+        if weight == "fibers":
+            return make_histogram(*self._fibers(chosen), bins)
         degrees = self.angle[chosen]
         weights = np.ones_like(degrees) if weight == "count" else getattr(self, weight)[chosen]
-        nearest = (degrees * np.float32(bins / 180) + np.float32(0.5)).astype(np.intp)
-        sums = np.bincount(nearest, weights, bins + 1).astype(np.float64)
-        sums[0] += sums[bins]
-        centres, sums = np.arange(bins) * 180 / bins, sums[:bins]
-        if not sums.any():
-            return AngleHistogram(centres, sums, math.nan, math.nan, math.nan)
-        doubled = degrees * np.float32(np.pi / 90)
-        cos, sin = ((weights * wave(doubled)).sum(dtype=np.float64) for wave in (np.cos, np.sin))
-        order = min(math.hypot(cos, sin) / float(sums.sum()), 1.0)
-        spread = math.degrees(math.sqrt(2 * math.log(1 / order))) / 2 if order else math.inf
-        mean = float(angles.wrap(math.degrees(math.atan2(sin, cos)) / 2))
-        return AngleHistogram(centres, sums, mean, spread, order)
+        return make_histogram(degrees, weights, bins)
+
+    def _fibers(self, chosen: NDArray[np.bool_]) -> tuple[NDArray[Any], NDArray[Any]]:
+        if picture := getattr(self, "_picture", None):
+            return trace_fibers(picture[0], picture[1], ~np.isnan(self.angle), chosen)
+        # A field that was put together from maps has no picture to follow fibres through.
+        return self.angle[chosen], self.energy[chosen] * self.coherence[chosen] ** 4
 
     def overlay(self, image: ArrayLike | None = None) -> NDArray[np.uint8]:
         """Return an (H, W, 3) RGB picture: hue is angle, saturation coherence, brightness `image`.
@@ -138,6 +109,13 @@ class OrientationField:
         hue = 2 * np.fmax(self.angle, 0)  # NaN becomes 0
         rgb = cv2.cvtColor(cv2.merge([hue, self.coherence, brightness]), cv2.COLOR_HSV2RGB)
         return np.asarray(cv2.convertScaleAbs(rgb), np.uint8)
+
+
+class _MeasuredField(OrientationField):
+    """A field that keeps, apart from its maps, the grey picture and the sigma that gave them."""
+
+    __slots__ = ("_picture",)
+    _picture: tuple[NDArray[np.float32], float]
 
 
 def orientation_field(
@@ -190,7 +168,10 @@ def orientation_field(
         math.ceil(height / rows) * math.ceil(width / columns),
         grain=1 + _GRAIN_PIXELS // (rows * columns),
     )
-    return OrientationField(*maps)
+    field = _MeasuredField(*maps)
+    # The caller may fill the same array with the next frame.
+    field._picture = grey.copy() if np.may_share_memory(grey, image) else grey, float(sigma)
+    return field
 
 
 @lru_cache(maxsize=8)
@@ -199,10 +180,9 @@ def _plan_axis(
 ) -> tuple[NDArray[np.float32], NDArray[np.float32], int]:
     """Return half the window, its weight on valid gradients at each place, and the tile's side."""
     radius = PAIRS * math.ceil(min(3 * sigma, length) / PAIRS)
-    window = cv2.getGaussianKernel(2 * radius + 1, max(sigma, 0.01)).ravel()
-    window[window < 1e-12] = 0  # denormal products are slow
+    half = half_window(sigma, radius)
     valid = np.zeros(length)
     valid[REACH:-REACH] = 1
-    cover = np.convolve(valid, window)[radius:-radius]
+    cover = np.convolve(valid, np.r_[half[:0:-1], half])[radius:-radius]
     side = _LANES * math.ceil(length / math.ceil(length / max(tile, 2 * radius)) / _LANES)
-    return window[radius:].astype(np.float32), cover.astype(np.float32), side
+    return half.astype(np.float32), cover.astype(np.float32), side

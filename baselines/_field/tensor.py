@@ -1,7 +1,7 @@
-"""The kernels of the structure tensor, which work through a picture in cache-sized tiles.
+"""The filters of the structure tensor, which work through a picture or a volume in tiles.
 
-A tile and its halo lie in flat buffers, so that filtering down and filtering across are the same
-long loop with different strides. Indices are unsigned, as numba's wrapping of negative ones stops
+A tile and its halo lie in flat, cache-sized buffers, so that filtering along any axis is the same
+long loop with another stride. Indices are unsigned, as numba's wrapping of negative ones stops
 vectorisation.
 """
 
@@ -32,6 +32,8 @@ _ARCTAN = tuple(
 )
 _FAST = {"contract", "nsz", "arcp"}  # not the flags that assume there is no NaN
 _FAINTEST = 1e-35  # energy that float32 still holds in full
+# What a node of a volume holds, as products of gz, gy, gx and the gradient's weight.
+PRODUCTS = ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2), (3, 3))
 
 
 def gradient(grey: Any) -> tuple[Any, Any]:
@@ -39,6 +41,23 @@ def gradient(grey: Any) -> tuple[Any, Any]:
     return cv2.sepFilter2D(grey, -1, DIFFERENCE, SMOOTH), cv2.sepFilter2D(
         grey, -1, SMOOTH, DIFFERENCE
     )
+
+
+def half_window(sigma: float, radius: int) -> Any:
+    """Return the middle and one side of the Gaussian window."""
+    window = cv2.getGaussianKernel(2 * radius + 1, max(sigma, 0.01)).ravel()[radius:]
+    window[window < 1e-12] = 0  # denormal products are slow
+    return window
+
+
+@kernel
+def strided(taps: Any, stride: int) -> tuple[Any, Any]:
+    """Return the `steps` and `taps` of `correlate`, filled up with taps that change nothing."""
+    length = 1 + PAIRS * max(-((1 - len(taps)) // PAIRS), 1)
+    steps, filled = np.zeros(length, np.int64), np.zeros(length, np.float32)
+    for tap in range(len(taps)):
+        steps[tap], filled[tap] = tap * stride, taps[tap]
+    return steps, filled
 
 
 @kernel(fastmath=_FAST)
@@ -85,23 +104,23 @@ def _products(
 
 
 @kernel(fastmath=_FAST)
-def _blur(source: Any, centre: int, steps: Any, taps: Any, target: Any, first: int, n: int) -> None:
-    """Filter `n` values from `centre` on, by the middle and one side of a symmetric window.
+def correlate(
+    source: Any, centre: int, steps: Any, taps: Any, sign: int, target: Any, first: int, n: int
+) -> None:
+    """Filter `n` values from `centre` on, by the middle and one side of a filter.
 
-    `steps` holds each tap's distance. Given a stride instead, the compiler does not vectorise.
+    The other side is this one times `sign`. `steps` holds each tap's distance: given a stride
+    instead, the compiler does not vectorise.
     """
-    middle = taps[0]
-    for x in range(n):
-        target[uint64(first + x)] = middle * source[uint64(centre + x)]
+    middle, mirror = taps[0], float32(sign)
     for base in range(1, len(taps), PAIRS):
         t = (taps[base], taps[base + 1], taps[base + 2], taps[base + 3])
         s = (steps[base], steps[base + 1], steps[base + 2], steps[base + 3])
         for x in range(n):
-            total = target[uint64(first + x)]
+            total = middle * source[uint64(centre + x)] if base == 1 else target[uint64(first + x)]
             for pair in range(PAIRS):
-                total += t[pair] * (
-                    source[uint64(centre - s[pair] + x)] + source[uint64(centre + s[pair] + x)]
-                )
+                behind = mirror * source[uint64(centre - s[pair] + x)]
+                total += t[pair] * (source[uint64(centre + s[pair] + x)] + behind)
             target[uint64(first + x)] = total
 
 
@@ -167,14 +186,14 @@ def fill_tiles(
         for plane in range(n_planes):
             source, target = planes[plane], half[plane]
             for row in range(n_rows):
-                _blur(source, (row + above) * pitch, steps_down, down, target, row * pitch, pitch)
+                centre = (row + above) * pitch
+                correlate(source, centre, steps_down, down, 1, target, row * pitch, pitch)
         for row in range(n_rows):
             y = top + row
             for plane in range(n_planes):
                 centre = (plane * rows + row) * pitch + beside
-                _blur(
-                    flat_half, centre, steps_across, across, flat_tensor, plane * columns, columns
-                )
+                first = plane * columns
+                correlate(flat_half, centre, steps_across, across, 1, flat_tensor, first, columns)
             if valid.size:
                 for x in range(n):
                     tensor[3, x] *= float32(valid[y, uint64(left + x)] != 0)
@@ -182,3 +201,73 @@ def fill_tiles(
                 for x in range(n):
                     tensor[3, x] = cover[0][y] * cover[1][uint64(left + x)]
             _describe(tensor, n, unit, maps[0, y, left:], maps[1, y, left:], maps[2, y, left:])
+
+
+@kernel(fastmath=_FAST)
+def _pool_plane(slopes: Any, share: float, sums: Any, is_first: bool) -> None:
+    """Add a `share` of the products of one plane's gradients to `sums`."""
+    weight = float32(share)
+    for channel in range(len(PRODUCTS)):
+        one, other = slopes[PRODUCTS[channel][0]], slopes[PRODUCTS[channel][1]]
+        total = sums[channel]
+        for x in range(len(total)):
+            total[x] = (float32(0) if is_first else total[x]) + weight * one[x] * other[x]
+
+
+@kernel(fastmath=_FAST)
+def pool_tile(tile: Any, smooth: Any, difference: Any, tent: Any, nodes: Any, corner: Any) -> None:
+    """Pool the products of a tile's gradients at the nodes of a coarser grid.
+
+    `smooth`, `difference` and `tent` hold half a filter for each axis. The tile begins and ends as
+    far beyond its outer nodes as those reach, and a tent's length is the distance between nodes.
+    Gradients that see a NaN are left out. `nodes` is (Z, Y, product, X), written from `corner` on.
+    """
+    depth, height, pitch = tile.shape
+    rz, ry, rx = len(smooth[0]) - 1, len(smooth[1]) - 1, len(smooth[2]) - 1
+    kz, ky, kx = len(tent[0]), len(tent[1]), len(tent[2])
+    rows, width = height - 2 * ry, pitch - 2 * rx
+    area, n = height * pitch, rows * pitch
+    (along_z, sz), (_, dz) = strided(smooth[0], area), strided(difference[0], area)
+    (along_y, sy), (_, dy) = strided(smooth[1], pitch), strided(difference[1], pitch)
+    (along_x, sx), (_, dx) = strided(smooth[2], 1), strided(difference[2], 1)
+    (tent_y, ty), (tent_x, tx) = strided(tent[1], pitch), strided(tent[2], 1)
+    voxels = tile.ravel()
+    plane, lines = np.empty(area, np.float32), np.empty(n, np.float32)
+    slopes = np.zeros((4, n), np.float32)
+    gz, gy, gx, weight = slopes[0], slopes[1], slopes[2], slopes[3]
+    sums = np.empty((2, len(PRODUCTS), n), np.float32)
+    flat_sums, channels = sums.ravel(), len(PRODUCTS)
+    pooled = np.empty(channels * pitch, np.float32)
+    spread = np.empty(channels * pitch, np.float32)
+    for z in range(depth - 2 * rz):
+        correlate(voxels, (z + rz) * area, along_z, dz, -1, plane, 0, area)
+        correlate(plane, ry * pitch, along_y, sy, 1, lines, 0, n)
+        correlate(lines, rx, along_x, sx, 1, gz, 0, n - 2 * rx)
+        correlate(voxels, (z + rz) * area, along_z, sz, 1, plane, 0, area)
+        correlate(plane, ry * pitch, along_y, dy, -1, lines, 0, n)
+        correlate(lines, rx, along_x, sx, 1, gy, 0, n - 2 * rx)
+        correlate(plane, ry * pitch, along_y, sy, 1, lines, 0, n)
+        correlate(lines, rx, along_x, dx, -1, gx, 0, n - 2 * rx)
+        for x in range(n):
+            weight[x] = float32(gx[x] == gx[x])  # all three see the same box of voxels
+        for axis in range(3):
+            slope = slopes[axis]
+            for x in range(n):
+                slope[x] = slope[x] if weight[x] else float32(0)
+        # The plane lies `before` voxels before one node, and so `kz - before` behind the last.
+        node, before = z // kz, kz - 1 - z % kz
+        if before and node:
+            _pool_plane(slopes, tent[0][kz - before], sums[(node - 1) % 2], False)
+        _pool_plane(slopes, tent[0][before], sums[node % 2], before == kz - 1)
+        last, surplus = divmod(z - 2 * (kz - 1), kz)  # the node whose tent ends here
+        if last < 0 or surplus:
+            continue
+        for row in range((rows + 1) // ky - 1):
+            for channel in range(channels):
+                centre = (last % 2 * channels + channel) * n + (row * ky + ky - 1) * pitch
+                correlate(flat_sums, centre, tent_y, ty, 1, pooled, channel * pitch, pitch)
+            correlate(pooled, kx - 1, tent_x, tx, 1, spread, 0, len(pooled) - 2 * (kx - 1))
+            for channel in range(channels):
+                target = nodes[corner[0] + last, corner[1] + row, channel]
+                for x in range((width + 1) // kx - 1):
+                    target[uint64(corner[2] + x)] = spread[uint64(channel * pitch + x * kx)]

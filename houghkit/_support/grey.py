@@ -40,7 +40,7 @@ def moderate_grey(
         raise ValueError("the picture holds NaN or infinity: leave those pixels out with a mask")
     if span == 0:
         return np.zeros(grey.shape, np.float32), mask, 0.0
-    if 1e-3 < span < 1e5 and abs(low) < 16 * span:
+    if is_moderate(low, high):
         return to_grey(grey), mask, 1.0
     scaled = np.empty(grey.shape, np.float32)
     rows = 1 + _BLOCK_PIXELS // grey.shape[1]
@@ -52,6 +52,11 @@ def moderate_grey(
 
     parallel(rescale, len(grey), grain)
     return scaled, mask, span
+
+
+def is_moderate(low: float, high: float) -> bool:
+    """Say if float32 holds the detail of grey levels in this range, and their squares."""
+    return 1e-3 < high - low < 1e5 and abs(low) < 16 * (high - low)
 
 
 def _ends(values: NDArray[Any]) -> tuple[float, float]:

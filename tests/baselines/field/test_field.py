@@ -87,11 +87,12 @@ FOUR_PIXELS = OrientationField(
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
-        ({}, [1, 0.5, 0.25]),
+        ({}, [1, 8 / 2**4, 4 / 4**4]),
+        ({"weight": "coherence"}, [1, 0.5, 0.25]),
         ({"weight": "energy"}, [1, 8, 4]),
         ({"weight": "count", "min_coherence": 0.5}, [1, 1, 0]),
         ({"weight": "count", "min_energy": 0.5}, [0, 1, 1]),
-        ({"mask": [[0, 0, 1, 1]]}, [0, 0, 0.25]),
+        ({"weight": "coherence", "mask": [[0, 0, 1, 1]]}, [0, 0, 0.25]),
     ],
 )
 def test_histogram_weights_and_thresholds(options, expected):
