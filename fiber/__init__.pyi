@@ -16,5 +16,10 @@ from ._reports.page import write_report as write_report
 from ._reports.plots import plot_map as plot_map
 from ._reports.plots import plot_ply as plot_ply
 from ._reports.plots import plot_profile as plot_profile
+from ._textures.planes import TextureRow as TextureRow
+from ._textures.planes import Textures as Textures
+from ._textures.planes import measure_textures as measure_textures
+from ._textures.scan import ScanSummary as ScanSummary
+from ._textures.scan import measure_volume as measure_volume
 from .networks import load_network as load_network
 from .scenes import make_scene as make_scene

@@ -22,6 +22,7 @@ MAX_SIGMA = 64
 MAX_ASPECT = 1000  # of the voxels; more is a mistaken unit
 _BLOCK_BYTES = 700_000_000  # for a block's maps and nodes
 _MAP_BYTES, _NODE_BYTES = 20, 42  # a voxel, and a node with its share of the halo
+_NO_DIRECTION = np.full(3, np.nan, np.float32).view("V12")  # as one item, it is copied faster
 _SYMMETRIC = [[0, 3, 4], [3, 1, 5], [4, 5, 2]]
 
 
@@ -103,21 +104,26 @@ class VolumeBlock:
         self._fill(maps)
         return VolumeField(*maps)
 
+    def voxels(self) -> NDArray[Any]:
+        """Read the block's own part of the volume."""
+        volume, index = self._sources[0]
+        return np.asarray(volume[index])[self._inside]
+
+    @property
+    def _inside(self) -> tuple[slice, ...]:
+        return slices(self._core, with_halo(self._core, self._axes))
+
     def _fill(self, maps: tuple[NDArray[np.float32], ...]) -> None:
         (volume, index), *masks = self._sources
         mask = _read_mask(*masks[0]) if masks else None
         nodes = pool(np.asarray(volume[index]), mask, self._levels, self._core, self._axes)
         solve(nodes, self._core, self._axes, maps)
         if mask is not None:
-            inside = mask[slices(self._core, with_halo(self._core, self._axes))]
-            for counts, direction, coherence, weight in zip(inside, *maps, strict=True):
+            for counts, direction, coherence, weight in zip(mask[self._inside], *maps, strict=True):
                 if not counts.all():
                     np.copyto(direction.view("V12")[..., 0], _NO_DIRECTION, where=~counts)
                     coherence *= counts
                     weight *= counts
-
-
-_NO_DIRECTION = np.full(3, np.nan, np.float32).view("V12")
 
 
 def volume_field(
@@ -193,6 +199,9 @@ def volume_blocks(
     else:
         sides = (check_range("block", block, 1, 1 << 30),) * 2
     mask = _check_mask(mask, shape)
+    if np.ma.is_masked(source):
+        shown = ~source.mask
+        mask = shown if mask is None else shown & _read_mask(mask, ())
     levels = _survey(source, mask)
     blocks = []
     for part in product(*map(split, map(range, shape), sides)):

@@ -6,9 +6,11 @@ from .evaluate import evaluate
 from .inspect import inspect
 from .map import map
 from .synth import synth
+from .texture import texture
 from .train import train
+from .volume import volume
 
-COMMANDS = (inspect, map, synth, train, evaluate)
+COMMANDS = (inspect, map, texture, volume, synth, train, evaluate)
 
 app = make_app("fiber", "Tell which way the fibres run, and check plies against a plan.", *COMMANDS)
 

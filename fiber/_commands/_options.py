@@ -32,6 +32,23 @@ Encoding = Annotated[
         metavar="NAME", help="Of a CSV table that is not UTF-8 or UTF-16, such as cp1252."
     ),
 ]
+Channel = Annotated[
+    str | None,
+    typer.Option(metavar="N", help="Measure only this channel, from 1; or red, green or blue."),
+]
+
+
+def parse_channel(text: str | None) -> int | None:
+    """The number, from 1, of the channel that was typed."""
+    if text is None:
+        return None
+    word = text.strip().lower()
+    for number, colour in enumerate(("red", "green", "blue"), 1):
+        if word in (colour, colour[0]):
+            return number
+    if not word.isdecimal() or not int(word):
+        raise ValueError(f"a channel is a number from 1, or red, green or blue; got {text!r}")
+    return int(word)
 
 
 def view_keywords(

@@ -41,11 +41,11 @@ def say(message: str) -> None:
 
 
 @contextmanager
-def usage_errors() -> Iterator[None]:
-    """Treat a ValueError or OSError raised inside as wrong usage (exit status 2)."""
+def usage_errors(*kinds: type[Exception]) -> Iterator[None]:
+    """Treat these errors, by default ValueError and OSError, as wrong usage (exit status 2)."""
     try:
         yield
-    except (ValueError, OSError) as error:
+    except kinds or (ValueError, OSError) as error:  # noqa: B030
         say(f"error: {describe(error)}")
         raise typer.Exit(EXIT_USAGE) from None
 

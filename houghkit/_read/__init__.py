@@ -18,6 +18,7 @@ from .header import Header, Refused
 from .picture import Picture, make_picture
 
 MAX_FILE_BYTES = 2**31 - 1
+TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 # What the decoders raise on a file that breaks its format's rules.
 _COMPLAINTS = (
     *(OSError, ValueError, RuntimeError, SyntaxError, EOFError, LookupError, TypeError),
@@ -68,22 +69,29 @@ def _opened(path: Path) -> Iterator[Header]:
             raise OSError(f"{path} is empty")
         if size > MAX_FILE_BYTES:
             raise ValueError(f"{path} is over the limit of 2 GiB a file")
-        try:
-            with memory_errors(), _open_header(file) as header:
-                _check_size(header)
-                yield header
-        except Refused as refusal:
-            raise ValueError(f"{path} {refusal}") from None
-        except formats.UnknownFormat:
-            raise OSError(f"{path} is no picture in a known format ({formats.NAMES})") from None
-        except _COMPLAINTS as error:
-            raise OSError(f"{path} is damaged or cut short ({error})") from None
+        with decoding(path), _open_header(file) as header:
+            check_header(header)
+            yield header
+
+
+@contextmanager
+def decoding(path: Path) -> Iterator[None]:
+    """Put the errors of reading an open file in a user's words."""
+    try:
+        with memory_errors():
+            yield
+    except Refused as refusal:
+        raise ValueError(f"{path} {refusal}") from None
+    except formats.UnknownFormat:
+        raise OSError(f"{path} is no picture in a known format ({formats.NAMES})") from None
+    except _COMPLAINTS as error:
+        raise OSError(f"{path} is damaged or cut short ({error})") from None
 
 
 def _open_header(file: IO[bytes]) -> AbstractContextManager[Header]:
     start = file.read(12)
     file.seek(0)
-    if start.startswith((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")):
+    if start.startswith(TIFF_SIGNATURES):
         from .tiff import open_tiff
 
         return open_tiff(file)
@@ -94,7 +102,8 @@ def _open_header(file: IO[bytes]) -> AbstractContextManager[Header]:
     return formats.open_other(file)
 
 
-def _check_size(header: Header) -> None:
+def check_header(header: Header) -> None:
+    """Refuse a picture without pixels, or with more than the limit."""
     if min(header.height, header.width) < 1:
         raise ValueError("it has no pixels")
     try:

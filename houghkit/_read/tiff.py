@@ -42,16 +42,35 @@ def open_tiff(file: IO[bytes]) -> Iterator[Header]:
     """Open the one picture in a TIFF."""
     with tifffile.TiffFile(file) as tiff:
         page = _main_page(tiff)
-        _check_kind(page)
-        resolutions = (page.tags.valueof(tag, (0, 1)) for tag in (X_RESOLUTION, Y_RESOLUTION))
-        orientation = orientation_of({ORIENTATION: page.tags.valueof(ORIENTATION)})
-        yield Header(
-            int(page.imagelength),
-            int(page.imagewidth),
-            partial(_decode, page, orientation),
-            orientation,
-            aspect_of(*map(_fraction, resolutions)),
-        )
+        if has_channels(page):
+            raise Refused(_STACK)
+        yield page_header(page)
+
+
+def is_stack(tiff: tifffile.TiffFile) -> bool:
+    """Say if a TIFF holds more than one picture with its thumbnails."""
+    try:
+        page = _main_page(tiff)
+    except Refused:
+        return True
+    return has_channels(page)
+
+
+def page_header(page: TiffPage) -> Header:
+    """Return the header of a page of a kind that `has_channels` has not refused."""
+    orientation = orientation_of({ORIENTATION: page.tags.valueof(ORIENTATION)})
+    return Header(
+        int(page.imagelength),
+        int(page.imagewidth),
+        partial(_decode, page, orientation),
+        orientation,
+        aspect_of(*resolutions(page)),
+    )
+
+
+def resolutions(page: TiffPage) -> list[float]:
+    """Return the pixels a unit along x and y, or 0 where the page does not say."""
+    return [_fraction(page.tags.valueof(tag, (0, 1))) for tag in (X_RESOLUTION, Y_RESOLUTION)]
 
 
 def _fraction(rational: Any) -> float:
@@ -69,9 +88,7 @@ def _main_page(tiff: tifffile.TiffFile) -> TiffPage:
     whole = [page for page in pages if not (page.is_reduced or page.is_mask)] or pages
     main, *others = sorted(whole, key=_side, reverse=True)
     for page in others:  # Not every writer marks them.
-        is_thumbnail = _side(page) <= min(MAX_THUMBNAIL, _side(main) / 4)
-        is_level = page.is_tiled and _side(page) <= math.ceil(_side(main) / 2)
-        if not (is_thumbnail or is_level):
+        if not is_preview(page, main):
             raise Refused(_STACK)
     # ImageJ may describe a whole stack on its first page.
     if main.imagedepth > 1 or (tiff.imagej_metadata or {}).get("images", 1) > 1:
@@ -79,11 +96,18 @@ def _main_page(tiff: tifffile.TiffFile) -> TiffPage:
     return main
 
 
+def is_preview(page: TiffPage, main: TiffPage) -> bool:
+    """Say if a page has the size of a thumbnail of `main`, or of a level of its pyramid."""
+    is_level = page.is_tiled and _side(page) <= math.ceil(_side(main) / 2)
+    return is_level or _side(page) <= min(MAX_THUMBNAIL, _side(main) / 4)
+
+
 def _side(page: TiffPage) -> int:
     return int(max(page.imagelength, page.imagewidth))
 
 
-def _check_kind(page: TiffPage) -> None:
+def has_channels(page: TiffPage) -> bool:
+    """Say if a page has samples beyond its colours and alpha. Refuse kinds that are not read."""
     if page.photometric not in _COLOUR_SAMPLES:
         kind = f"the colour model {getattr(page.photometric, 'name', page.photometric)}"
     elif page.compression not in tifffile.TIFF.DECOMPRESSORS:
@@ -93,9 +117,7 @@ def _check_kind(page: TiffPage) -> None:
     else:
         colours = _COLOUR_SAMPLES[page.photometric]
         most = MAX_EXTRA_SAMPLES if colours > 1 else int(_has_alpha(page))
-        if page.samplesperpixel > colours + most:
-            raise Refused(_STACK)
-        return
+        return bool(page.samplesperpixel > colours + most)
     raise Refused(f"is a TIFF with {kind}, which is not read: save it as plain grey or RGB")
 
 
@@ -104,7 +126,7 @@ def _has_alpha(page: TiffPage) -> bool:
 
 
 def _decode(page: TiffPage, orientation: int) -> NDArray[Any]:
-    _check_segments(page)
+    check_segments(page)
     is_jpeg = page.compression in (COMPRESSION.JPEG, COMPRESSION.OJPEG)
     is_converted = is_jpeg and page.planarconfig == tifffile.PLANARCONFIG.CONTIG
     if page.photometric == PHOTOMETRIC.CIELAB or (
@@ -135,7 +157,7 @@ def _decode(page: TiffPage, orientation: int) -> NDArray[Any]:
     return samples
 
 
-def _check_segments(page: TiffPage) -> None:
+def check_segments(page: TiffPage) -> None:
     """tifffile fills in strips that are missing, and its JPEG decoder those that are cut."""
     file = page.parent.filehandle
     if page.is_tiled:

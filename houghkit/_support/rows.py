@@ -34,6 +34,7 @@ def write_rows(
     columns: Sequence[Column],
     format: Format | str,
     file: TextIO | None = None,
+    header: bool = True,
 ) -> None:
     """Write `rows` to `file` (standard output). None and NaN are empty cells, or null."""
     format = Format(format)
@@ -48,7 +49,7 @@ def write_rows(
         stream.write(line)
         stream.flush()
 
-    if format is not Format.jsonl:
+    if header and format is not Format.jsonl:
         write(names)
     for row in rows:
         write([_wrapped(_plain(row[column.name]), column) for column in columns])

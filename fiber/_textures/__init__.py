@@ -1,0 +1,1 @@
+"""Distributions of micrographs and orientation tensors of scans, from files to rows."""
