@@ -171,14 +171,16 @@ def _match_rows(files: list[Path], planned: list[tuple[Ply, Record]]) -> list[Pl
 
 
 def _read_plan(records: list[Record], common: Ply) -> list[tuple[Ply, Record]]:
-    is_numbered = all(re.fullmatch("0*[1-9][0-9]{0,5}", record["ply"]) for record in records)
+    # A program that keeps numbers as floats writes 1.0.
+    numbers = [re.fullmatch(r"(0*[1-9][0-9]{0,5})(?:[.,]0)?", record["ply"]) for record in records]
+    is_numbered = all(numbers)
     planned = []
-    for place, record in enumerate(records, 1):
+    for place, (record, number) in enumerate(zip(records, numbers, strict=True), 1):
         tolerance = record["tolerance"]
         try:
             ply = Ply(
                 record.file("file"),
-                int(record["ply"]) if is_numbered else place,
+                int(number[1]) if number and is_numbered else place,
                 check_targets(
                     [
                         a
@@ -190,7 +192,7 @@ def _read_plan(records: list[Record], common: Ply) -> list[tuple[Ply, Record]]:
                 check_tolerance(parse_tolerance(tolerance)) if tolerance else common.tolerance,
                 parse_roi(record["roi"]) if record["roi"] else common.roi,
                 record.file("mask") if record["mask"] else common.mask,
-                name=record["ply_name"] or record["ply"],
+                name=record["ply_name"] or (number[1] if number else record["ply"]),
             )
         except ValueError as error:
             raise record.error(str(error)) from None

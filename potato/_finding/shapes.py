@@ -130,13 +130,19 @@ def objects_in(
     mask: Bytes, least_area: float, corner: tuple[int, int] = (0, 0)
 ) -> Iterator[tuple[Piece, list[Outline]]]:
     """Yield each connected object with the outlines of its holes."""
-    outlines, links = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE, offset=corner)
-    children: defaultdict[int, list[int]] = defaultdict(list)
-    for index, parent in enumerate(links[0, :, 3].tolist() if outlines else ()):
-        children[parent].append(index)
-    for index in children[-1]:
-        if cv2.contourArea(outlines[index]) >= least_area:
-            yield _piece(outlines[index]), [outlines[hole] for hole in children[index]]
+    # OpenCV's own hierarchy searches for each hole's owner, which takes minutes on speckle.
+    outlines, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=corner)
+    areas = np.array([cv2.contourArea(line, oriented=True) for line in outlines])
+    holes, wholes = np.flatnonzero(areas > 0), np.flatnonzero(areas <= -least_area)
+    owners = np.zeros(len(outlines), np.int32)
+    if len(holes):  # A hole's outline runs on its owner's cells.
+        x, y = (np.array([line[0, 0] for line in outlines]) - corner).T
+        owners[:] = cv2.connectedComponents(mask)[1][y, x]
+    owned: defaultdict[int, list[Outline]] = defaultdict(list)
+    for index, owner in zip(holes.tolist(), owners[holes].tolist(), strict=True):
+        owned[owner].append(outlines[index])
+    for index in wholes:
+        yield _piece(outlines[index]), owned[int(owners[index])]
 
 
 def fill(outline: Outline, shape: tuple[int, ...]) -> tuple[Window, Bytes]:
@@ -191,12 +197,14 @@ def open_gaps(
 def _junctions(holes: list[Outline], filled: Bytes, corner: tuple[int, int]) -> Iterator[Outline]:
     """Yield the holes around which a notched lobe falls into three or more."""
     x, y = (np.array([hole[0, 0] for hole in holes]) - corner).T
+    numbers = np.zeros(filled.shape, np.int32)  # each hole's, from 1, on the first cell of its rim
+    numbers[y, x] = np.arange(1, len(holes) + 1)
     for window, lobe, radius in lobes_of(depth_of(filled), CONTACT):
         if _largest(lobe, window, corner).solidity > CLUSTERED:
             continue
         top, left = window[0].start, window[1].start
-        near = (y >= top) & (y < top + lobe.shape[0]) & (x >= left) & (x < left + lobe.shape[1])
-        own = [holes[i] for i in np.flatnonzero(near) if lobe[y[i] - top, x[i] - left]]
+        marked = numbers[window][lobe.view(bool)]
+        own = [holes[number - 1] for number in np.sort(marked[marked > 0])]
         if not own:
             continue
         origin = (corner[0] + left, corner[1] + top)
