@@ -1,21 +1,23 @@
 """Labelled pictures in folders, and the names of what `potato segment` writes."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count, islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from houghkit import read_image, read_mask
+from houghkit import read_mask
 from houghkit._support.files import identity
 from houghkit._support.inputs import StrPath, list_pictures
 from houghkit._support.outputs import read_record
 
 from ._checks import check_plane
-from ._paper.colour import Bytes, to_rgb8
+from ._paper.colour import Bytes
+from ._paper.pixels import check_not_inverted
+from ._photograph import read_photograph
 
 MASK_ENDING, OVERLAY_ENDING = "_mask", "_overlay"
 
@@ -36,8 +38,15 @@ def read_patches(potato: StrPath, other: StrPath) -> Iterator[Labelled]:
     """Yield the patches in a folder of potato and one of anything else, with their masks."""
     for folder, is_potato in ((potato, True), (other, False)):
         for path in list_pictures(folder):
-            rgb = read_rgb(path)
+            rgb, opaque, _ = read_photograph(path)
+            rgb = rgb if opaque is None else _as_patch(rgb[opaque])
             yield rgb, np.full(rgb.shape[:2], is_potato)
+
+
+def _as_patch(colours: Bytes) -> Bytes:
+    """Only a patch's colours count, so its opaque pixels may be laid out anew."""
+    side = math.isqrt(len(colours))
+    return colours[: len(colours) // side * side].reshape(-1, side, 3)
 
 
 def unzip(labelled: Iterable[Labelled]) -> tuple[Iterator[Bytes], Iterator[NDArray[np.bool_]]]:
@@ -56,22 +65,17 @@ def unzip(labelled: Iterable[Labelled]) -> tuple[Iterator[Bytes], Iterator[NDArr
     return pictures(), waiting()
 
 
-def read_rgb(path: Path) -> Bytes:
-    """Read a colour picture."""
-    return _naming(path, to_rgb8, read_image(path))
-
-
 def read_pair(picture: Path, mask: Path) -> Labelled:
-    """Read a colour picture and its mask."""
-    rgb = read_rgb(picture)
-    return rgb, _naming(mask, check_plane, read_mask(mask), rgb.shape)
-
-
-def _naming(path: Path, check: Any, *arguments: Any) -> Any:
+    """Read a colour picture and its mask, on square pixels."""
+    photograph, painted = read_photograph(picture), read_mask(mask)
     try:
-        return check(*arguments)
+        plane = photograph.source.to_square(check_plane(painted, photograph.source.pixels.shape))
+        if photograph.opaque is not None:
+            plane = plane & photograph.opaque
+        check_not_inverted(photograph.rgb, plane)
     except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
+        raise ValueError(f"{mask}: {error}") from None
+    return photograph.rgb, plane
 
 
 def match_masks(images: StrPath, masks: StrPath | None) -> list[tuple[Path, Path]]:
@@ -122,13 +126,10 @@ def _is_rig(folder: Path) -> bool:
 def list_photographs(paths: Iterable[Path]) -> list[Path]:
     """List pictures to segment: not a labelled folder's masks, nor an earlier run's results."""
     pictures = list_pictures(path / "images" if _is_rig(path) else path for path in paths)
-    rigs = {folder / "masks" for folder in _parents(pictures) if _is_rig(folder)}
-    kept = [path for path in pictures if rigs.isdisjoint(path.parents) and not _is_result(path)]
+    folders = {folder for path in pictures for folder in path.parents if folder.name == "masks"}
+    masks = {folder for folder in folders if _is_rig(folder.parent)}
+    kept = [path for path in pictures if masks.isdisjoint(path.parents) and not _is_result(path)]
     return kept or pictures
-
-
-def _parents(paths: Iterable[Path]) -> set[Path]:
-    return {folder for parent in {path.parent for path in paths} for folder in parent.parents}
 
 
 def _is_result(path: Path) -> bool:

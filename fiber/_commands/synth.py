@@ -45,6 +45,7 @@ def synth(
     amplitude: Annotated[float | None, Option(help="Of wavy scenes, in degrees.")] = None,
     wavelength: Annotated[float | None, Option(help="Of wavy scenes, in pixels.")] = None,
     shear: Annotated[float | None, Option(help="Of woven scenes, in degrees.")] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace a set in FOLDER.")] = False,
 ) -> None:
     """Write scenes with exact angles, their ply masks and a labels.csv.
 
@@ -77,6 +78,7 @@ def synth(
             color=color,
             ply_photos=ply_photos,
             mold_photos=mold_photos,
+            overwrite=overwrite,
             progress=track,
             **{name: value for name, value in options.items() if value is not None},
         )

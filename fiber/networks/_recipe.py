@@ -2,6 +2,7 @@
 
 import shlex
 from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import Any, Self
 
 from houghkit._support.checks import check_choice, check_range
@@ -89,9 +90,11 @@ class Recipe:
         )
 
     def command(self, out: str) -> str:
-        """Return the command that follows this recipe."""
+        """Return the command that follows this recipe. Weights get shared, so it has no paths."""
         words = ["fiber", "train", out]
         for name, value in asdict(self).items():
             if value is not None and not (name == "scenes" and self.data):
+                if name in ("data", "start"):
+                    value = Path(value).name or Path(value).absolute().name
                 words += [f"--{name.replace('_', '-')}", str(value)]
         return shlex.join(words)

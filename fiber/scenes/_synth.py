@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
@@ -59,6 +60,7 @@ def write_dataset(
     color: bool = False,
     ply_photos: StrPath | None = None,
     mold_photos: StrPath | None = None,
+    overwrite: bool = False,
     progress: Progress | None = None,
     **options: Any,
 ) -> int:
@@ -85,6 +87,8 @@ def write_dataset(
     ply_photos, mold_photos : path, optional
         Cut the scenes from these photographs. A ply's angle is measured, unless a labels.csv in
         `ply_photos` gives it.
+    overwrite : bool
+        Replace a set that was written to `folder` before. Files of other names stay.
     progress : callable, optional
         Wraps the iteration, as ``progress(items, total, description)``.
     **options
@@ -98,9 +102,15 @@ def write_dataset(
     kinds = [kinds] if isinstance(kinds, str) else list(dict.fromkeys(kinds))
     counts = _counts(kinds, count, splits, paper)
     seed, canvas, folder = check_seed(seed), Canvas(size), Path(folder)
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    if folder.exists() and (not folder.is_dir() or (any(folder.iterdir()) and not overwrite)):
         held = f" (it holds {min(folder.iterdir()).name})" if folder.is_dir() else ""
-        raise FileExistsError(f"{folder} exists and is not an empty folder{held}; name a new one")
+        raise FileExistsError(
+            f"{folder} exists and is not an empty folder{held}; name a new one, or give --overwrite"
+        )
+    for photos in filter(None, (ply_photos, mold_photos)):
+        source, target = Path(photos).resolve(), folder.resolve()
+        if overwrite and (source.is_relative_to(target) or target.is_relative_to(source)):
+            raise ValueError(f"{photos} is an input, so it must lie apart from {folder}")
     _check_photos(kinds, ply_photos, mold_photos, options)
     studio = _Studio(canvas, color, options)
     if ply_photos is not None:
@@ -128,9 +138,28 @@ def write_dataset(
             shown = rows if progress is None else progress(rows, total, "Writing scenes")
             write_rows(shown, [Column(column) for column in columns], "csv", labels)
         (draft / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
-        for entry in "pictures", "masks", MANIFEST, LABELS:
-            (draft / entry).rename(folder / entry)
+        _publish(draft, folder)
     return total
+
+
+def _publish(draft: Path, folder: Path) -> None:
+    """Move a finished set into place. Its labels come last, so that half a set is none."""
+    was_generated = (folder / MANIFEST).is_file()
+    (folder / LABELS).unlink(missing_ok=True)
+    for entry in "pictures", "masks":
+        if not (folder / entry).exists():
+            (draft / entry).rename(folder / entry)
+            continue
+        for kind in (*ALL_KINDS, DIRECTIONLESS) if was_generated else ():
+            for old in list((folder / entry / kind).rglob("*.png")):
+                if re.fullmatch("[0-9]{5,6}", old.stem):
+                    old.unlink()
+        for new in list((draft / entry).rglob("*.png")):
+            target = folder / new.relative_to(draft)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            new.replace(target)
+    for entry in MANIFEST, LABELS:
+        (draft / entry).replace(folder / entry)
 
 
 @dataclass

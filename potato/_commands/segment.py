@@ -51,12 +51,11 @@ def segment(
       potato segment photos/ --out results/ --mm-per-pixel 0.2 --format csv
     """
     import potato
-    from houghkit import read_image
     from houghkit._support.files import write_image
 
     from .._drawing import overlay
     from .._files import list_photographs, output_names
-    from .._paper.colour import to_rgb8
+    from .._photograph import read_photograph
     from .._tubers.measure import check_scale, measure, regions
 
     with usage_errors():
@@ -74,17 +73,19 @@ def segment(
     def job(number: int) -> list[Row]:
         row = {**blank, "file": str(pictures[number])}
         try:
-            rgb = to_rgb8(read_image(pictures[number]))
-            mask = potato.segment(rgb, trained)
+            photograph = read_photograph(pictures[number])
+            rgb, mask = photograph.rgb, photograph.segment(trained)
             found = regions(mask)
             if out:
-                for name, drawn in zip(names[number], (mask, overlay(rgb, found)), strict=True):
+                results = photograph.to_file(mask), overlay(rgb, found)
+                for name, drawn in zip(names[number], results, strict=True):
                     with outputs.writing(name):
                         write_image(name, drawn)
         except (ValueError, OSError, MemoryError) as error:
             return [{**row, "status": "error", "message": describe(error)}]
         return [
             {**row, **tuber._asdict(), "tuber": tuber.number, "status": "ok"}
+            | photograph.locate(tuber.x, tuber.y)
             for tuber in measure(found, mask.shape, rgb, mm_per_pixel)
         ] or [{**row, "status": "no_tubers"}]
 

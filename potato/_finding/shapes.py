@@ -141,7 +141,7 @@ def objects_in(
     owned: defaultdict[int, list[Outline]] = defaultdict(list)
     for index, owner in zip(holes.tolist(), owners[holes].tolist(), strict=True):
         owned[owner].append(outlines[index])
-    for index in wholes:
+    for index in wholes.tolist():
         yield _piece(outlines[index]), owned[int(owners[index])]
 
 

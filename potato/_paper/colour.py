@@ -35,7 +35,7 @@ def _to_bytes(values: NDArray[Any]) -> Bytes:
     # White is the first usual one that fits. Processed floats may overshoot it a little.
     whites: list[tuple[float, float]]
     whites = [(2, 1), (384, 255)] if values.dtype.kind in "fb" else [(255, 255)]
-    whites += [(4095, 4095), (65535, 65535), (highest, highest)]
+    whites += [(white, white) for white in (2**10 - 1, 2**12 - 1, 2**14 - 1, 2**16 - 1, highest)]
     gain = 255 / next(white for limit, white in whites if highest <= limit)
     if values.dtype not in (np.uint16, np.float32, np.float64):
         values = values.astype(np.float64 if values.itemsize > 4 else np.float32)

@@ -28,6 +28,8 @@ EXPECTED = [
 SEEN_SHARE = 0.001  # in a cube of 16 levels a side
 JUDGED_PICTURES = 16  # a random choice of so many judges rival models
 SHAPES_FIT = 0.9  # shapes are checked if that would keep this share of the training masks
+LEAST_INVERTED = 0.005  # of a picture: less that is left out of a mask may be an eye or a gap
+MOSTLY_TUBERS = 0.7  # gaps in a heap are pointed, and fewer of them pass for tubers
 LOOKED_AT = 500_000  # pixels of a picture, evenly spread, from which those are taken
 
 Mask = NDArray[np.bool_]
@@ -52,11 +54,25 @@ def pairs(images: Iterable[Any], masks: Iterable[Any]) -> Iterator[tuple[Bytes, 
             raise ValueError(f"each picture needs one mask, but pair {number} is incomplete")
         try:
             rgb = to_rgb8(image)
-            yield rgb, check_plane(mask, rgb.shape)
+            plane = check_plane(mask, rgb.shape)
+            check_not_inverted(rgb, plane)
+            yield rgb, plane
         except ValueError as error:
             raise ValueError(f"picture {number}: {error}") from None
     if number == 0:
         raise ValueError("there are no pictures")
+
+
+def check_not_inverted(rgb: Bytes, mask: Mask) -> None:
+    """Refuse a mask that runs along the frame, while what it leaves out is shaped like tubers."""
+    frame = np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
+    if frame.mean() <= 0.5 or mask.all():
+        return
+    left_out = shrink((~mask).view(np.uint8))
+    area = cv2.countNonZero(left_out)
+    tubers = cv2.countNonZero(keep_tubers(left_out, shrink(rgb)).mask * left_out)
+    if area > LEAST_INVERTED * left_out.size and tubers > MOSTLY_TUBERS * area:
+        raise ValueError("the mask looks inverted: it must be white on potato, and black elsewhere")
 
 
 def gather(

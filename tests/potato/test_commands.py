@@ -4,7 +4,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 from typer.testing import CliRunner
 
 import potato
@@ -169,3 +171,38 @@ def test_training_keeps_a_model_from_elsewhere():
     Path("rig.json").write_text("another rig's")
     assert "--overwrite" in run("train rig --out rig.json", status=2).stderr
     assert Path("rig.json").read_text() == "another rig's"
+
+
+def test_masks_of_labels_count_whole_and_inverted_ones_are_refused():
+    write_image("rig/masks/A.png", potato.label_tubers(SCENES[0][1]).astype(np.uint8))
+    assert rows("evaluate rig")[0]["iou"] > 0.95
+    write_image("rig/masks/B.png", ~SCENES[1][1])
+    assert "B.png: the mask looks inverted" in run("train rig", status=2).stderr
+    with pytest.raises(ValueError, match="inverted"):
+        potato.train(SCENES[1][0], ~SCENES[1][1])
+
+
+def measures(line):
+    return [[row[name] for name in ("x", "y", "length", "width", "lab_l")] for row in rows(line)]
+
+
+@pytest.mark.parametrize("bits", [10, 12, 14, 16])
+def test_deep_pictures_keep_their_brightness(bits):
+    write_image("deep.png", (SCENES[0][0] * ((2**bits - 1) / 255)).round().astype(np.uint16))
+    assert measures("segment deep.png") == measures("segment rig/images/a.png")
+
+
+def test_oblong_pixels_keep_a_tubers_shape():
+    Image.fromarray(SCENES[0][0]).resize((200, 75)).save("oblong.png", dpi=(200, 100))
+    found = np.multiply(measures("segment oblong.png --out res"), [1, 2, 1, 1, 1])
+    np.testing.assert_allclose(found, measures("segment rig/images/a.png"), atol=2)
+    assert rows("evaluate oblong.png res/oblong_mask.png")[0]["iou"] > 0.95
+
+
+@pytest.mark.parametrize("cut_out", [False, True])
+def test_transparent_pixels_hold_no_tubers(cut_out):
+    rgb, mask = SCENES[0]
+    shown = np.hstack([mask | (not cut_out), np.zeros_like(mask)])
+    Image.fromarray(np.dstack([np.hstack([rgb, rgb]), shown * np.uint8(255)])).save("layer.png")
+    found, plain = measures("segment layer.png"), measures("segment rig/images/a.png")
+    np.testing.assert_allclose(found, plain, atol=2)

@@ -195,3 +195,19 @@ def test_no_ply_passes_where_the_rotation_tags_differ():
     assert [row["status"] for row in found] == ["uncertain", "uncertain", "fail"]
     assert "1 in a.jpg and 6 in b.jpg" in found[1]["message"]
     assert [row["status"] for row in rows("inspect b.jpg c.jpg --target 90")] == ["pass"] * 2
+
+
+def test_synth_replaces_only_its_own_set_and_only_if_told():
+    line = "synth set --kind normal --size 32"
+    assert fiber(f"{line} --count 3").exit_code == 0
+    save(Path("set/pictures/normal/mine.png"), ply(0))
+    assert fiber(f"{line} --count 2").exit_code == 2
+    assert fiber(f"{line} --count 2 --overwrite --from set/pictures").exit_code == 2
+    assert fiber(f"{line} --count 2 --overwrite").exit_code == 0
+    stems = sorted(path.stem for path in Path("set/pictures").rglob("*.png"))
+    assert stems == ["00000", "00001", "mine"]
+
+
+def test_a_recorded_command_holds_no_paths(tmp_path):
+    recipe = networks.Recipe(data=f"{tmp_path}/photos/", start=f"{tmp_path}/old.safetensors")
+    assert "--start old.safetensors --data photos --" in recipe.command("new.safetensors")

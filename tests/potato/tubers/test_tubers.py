@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from skimage.color import rgb2lab
 
 import potato
+from potato._finding.shapes import objects_in
 from tests.potato.drawn import RED, TAN, WHITE, ellipses, flat_scene
 
 
@@ -88,3 +89,16 @@ def test_empty_and_full_masks():
 def test_bad_arguments_are_named(keywords, cause):
     with pytest.raises(ValueError, match=cause):
         potato.tubers(**{"mask": np.ones((9, 9)), **keywords})
+
+
+@given(st.integers(0, 999), st.floats(0.2, 0.9))
+def test_specks_and_their_holes_are_found_without_opencvs_slow_hierarchy(seed, share):
+    mask = (np.random.default_rng(seed).random((40, 50)) < share).view(np.uint8)
+    lines, (links,) = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    expected = {
+        line.tobytes(): {lines[hole].tobytes() for hole in np.flatnonzero(links[:, 3] == index)}
+        for index, line in enumerate(lines)
+        if links[index, 3] < 0 and cv2.contourArea(line) >= 2
+    }
+    found = objects_in(mask, 2)
+    assert {p.outline.tobytes(): {h.tobytes() for h in holes} for p, holes in found} == expected
