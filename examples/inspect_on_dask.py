@@ -1,7 +1,8 @@
-"""Does an inspection run unchanged on a cluster?
+"""Do an inspection and a scan run unchanged on a cluster?
 
-`fiber.inspect` takes any `concurrent.futures` executor. Here that is a local Dask cluster; for a
-real one, give `Client` its scheduler's address. The workers need houghkit and the same paths.
+`fiber.inspect` and `fiber.measure_volume` take any `concurrent.futures` executor. Here that is a
+local Dask cluster; for a real one, give `Client` its scheduler's address. The workers need houghkit
+and the same paths.
 """
 
 import argparse
@@ -9,6 +10,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+import tifffile
 from PIL import Image
 
 import fiber
@@ -36,6 +39,10 @@ def main():
             Image.fromarray(picture).save(Path(folder, f"ply{number}.png"))
         for row in fiber.inspect(folder, layup=LAYUP, executor=client.get_executor()):
             print(f"ply {row.ply}: planned {row.target:g}°, {row.status} {row.message}")
+        z, y, x = np.indices((48, 48, 48))
+        tifffile.imwrite(scan := Path(folder, "scan.tif"), np.cos(z) + np.cos(y - x / 2))
+        summary = fiber.measure_volume(scan, block=24, executor=client.get_executor())
+        print("the scan's main axis (z, y, x):", summary.axis.round(3))
 
 
 if __name__ == "__main__":

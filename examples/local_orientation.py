@@ -20,7 +20,7 @@ options = parser.parse_args()
 
 image = houghkit.read_image(options.picture) if options.picture else data.grass()
 field = baselines.orientation_field(image, options.sigma)
-histogram = field.histogram(60, min_coherence=0.2, min_energy=0.02)
+histogram = field.histogram(60)
 summary = f"mean {histogram.mean:.1f}°, spread {histogram.spread:.1f}°, order {histogram.order:.2f}"
 print(summary)
 
@@ -31,5 +31,5 @@ middle.imshow(field.overlay(image))
 middle.set_title("Hue is angle, saturation coherence")
 hues = [hsv_to_rgb([angle / 180, 1, 0.9]) for angle in histogram.angles]
 right.bar(histogram.angles, histogram.weights, width=3, color=hues)
-right.set(title=summary, xlabel="angle, degrees", ylabel="summed coherence")
+right.set(title=summary, xlabel="angle, degrees", ylabel="weight")
 figure.savefig("local_orientation.png", dpi=50 if options.quick else 120)

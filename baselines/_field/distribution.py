@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from houghkit import angles
 from houghkit._support.checks import check_range
+from houghkit._support.jit import kernel
 
 MAX_BINS = 3600
 MAX_PEAKS = 8
@@ -94,6 +95,7 @@ class AngleHistogram:
 
 def make_histogram(degrees: NDArray[Any], weights: NDArray[Any], bins: int) -> AngleHistogram:
     """Bin angles from 0 to 180 degrees, and take their statistics before they are binned."""
+    degrees, weights = (np.require(each, np.float32, ["C", "W"]) for each in (degrees, weights))
     mean, order = mean_and_order(degrees, weights)
     coarse, fine = (_binned(degrees, weights, count) for count in (bins, _FIT_BINS))
     return AngleHistogram(np.arange(bins) * 180 / bins, coarse, mean, spread_of(order), order, fine)
@@ -118,11 +120,13 @@ def _direction(moment: complex) -> float:
     return float(angles.wrap(np.degrees(np.angle(moment)) / 2))
 
 
-def _binned(degrees: NDArray[Any], weights: NDArray[Any], bins: int) -> NDArray[np.float64]:
-    nearest = (degrees * np.float32(bins / 180) + np.float32(0.5)).astype(np.intp)
-    sums = np.bincount(nearest, weights, bins + 1).astype(np.float64)
-    sums[0] += sums[bins]
-    return sums[:bins]
+@kernel
+def _binned(degrees: Any, weights: Any, bins: int) -> Any:
+    sums = np.zeros(bins)
+    for index in range(len(degrees)):
+        nearest = math.floor(degrees[index] * np.float32(bins / 180) + np.float32(0.5))
+        sums[nearest if 0 <= nearest < bins else nearest % bins] += weights[index]
+    return sums
 
 
 def _are_distinct(peaks: list[Peak]) -> bool:

@@ -12,7 +12,7 @@ from typing import Any
 
 import cv2
 import numpy as np
-from numba import float32, uint64
+from numba import float32, int32, uint64
 from numpy.typing import NDArray
 
 from houghkit._support.jit import kernel
@@ -51,6 +51,7 @@ def trace_fibers(
     for slope in gx, gy:  # shading would turn a trace toward its own contours
         slope *= valid
         slope -= cv2.blur(slope, (side, side))
+        slope *= valid
     count = min(_MOST_TRACES, 1 + grey.size // _PIXELS_A_TRACE)
     starts = _choose_starts(gx.ravel(), gy.ravel(), valid.ravel(), chosen.ravel(), count)
     reach = max(_REACH_SIGMAS * sigma, _LEAST_REACH)
@@ -108,32 +109,31 @@ def _follow(
     height, width = gx.shape
     xs, ys, known = gx.ravel(), gy.ravel(), valid.ravel()
     one, right, below = float32(1), uint64(1), uint64(width)
-    whole = float32(4 * (steps + 1) / 3)  # the sum of the parabolic window
+    places = np.arange(-steps, steps + 1).astype(np.float32)
+    window = one - (places / float32(steps + 1)) ** 2
+    whole = window.sum()
     for index, start in enumerate(starts):
         if index and start == starts[index - 1]:
             for column in range(3):
                 traces[index, column] = traces[index - 1, column]
             continue
-        top, left = divmod(start, width)
+        y0, x0 = float32(start // width), float32(start % width)
         turn = math.atan2(xs[start], -ys[start])  # clockwise, as y points down
         for _ in range(_ROUNDS):
             dx, dy = float32(step * math.cos(turn)), float32(step * math.sin(turn))
             sum_x = sum_y = energy = seen = float32(0)
-            for t in range(-steps, steps + 1):
-                u, v = float32(t) * dx, float32(t) * dy
+            for tap in range(len(window)):
+                # Past the border a trace reads the border, where there is no gradient.
+                u = min(max(places[tap] * dx, -x0), float32(width - 2) - x0)
+                v = min(max(places[tap] * dy, -y0), float32(height - 2) - y0)
                 i, j = np.floor(u), np.floor(v)
-                x, y = left + int(i), top + int(j)
-                if not (0 <= x < width - 1 and 0 <= y < height - 1):
-                    continue
-                a = uint64(y * width + x)
+                a = uint64(start + int32(j) * width + int32(i))
                 b, c, d = a + right, a + below, a + below + right
-                if not known[a] & known[b] & known[c] & known[d]:
-                    continue
                 u, v = u - i, v - j
                 wa, wb, wc, wd = (one - u) * (one - v), u * (one - v), (one - u) * v, u * v
                 sx = wa * xs[a] + wb * xs[b] + wc * xs[c] + wd * xs[d]
                 sy = wa * ys[a] + wb * ys[b] + wc * ys[c] + wd * ys[d]
-                weight = one - float32(t * t) * float32(1 / (steps + 1) ** 2)
+                weight = window[tap] * float32(known[a])
                 sum_x, sum_y, seen = sum_x + weight * sx, sum_y + weight * sy, seen + weight
                 energy += weight * (sx * sx + sy * sy)
             along, across = (sum_x * dx + sum_y * dy) / step, (sum_y * dx - sum_x * dy) / step

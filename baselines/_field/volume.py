@@ -144,7 +144,7 @@ def volume_field(
     volume : (Z, Y, X) array
         Of any real dtype and scale.
     sigma : float
-        The window's standard deviation, in voxels of the finest axis: about a fibre's diameter.
+        The window's standard deviation, in voxels of the finest axis: about a fibre's radius.
     mask : (Z, Y, X) or (Y, X) bool array, optional
         True where voxels count. Voxels outside it may hold anything, NaN included.
     spacing : three numbers, optional

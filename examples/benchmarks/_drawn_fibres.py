@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from scipy import ndimage
 from scipy.spatial import KDTree
 from scipy.special import expit, ndtri
 
@@ -41,6 +42,21 @@ def rods(rng, shape, direction, spacing=(1, 1, 1), *, noise=0.0):
     axes = rng.uniform(-reach, reach, (round(reach**2 / 20), 2))
     distance = KDTree(axes).query(places)[0]
     return expit((2.5 - distance) / 0.6) + noise * rng.normal(size=shape)
+
+
+def short_fibres(rng, count, side=96, length=60):
+    """Return a noisy volume of scattered fibres 4 voxels thick, their share and their tensor."""
+    directions = rng.normal(size=(count, 1, 3)) * [0.3, 0.6, 1]
+    directions /= np.linalg.norm(directions, axis=2, keepdims=True)
+    steps = np.arange(-length / 2, length / 2, 0.5)[:, None]
+    points = rng.uniform(-length / 2, side + length / 2, (count, 1, 3)) + steps * directions
+    inside = ((points >= 0) & (points < side)).all(axis=2)
+    empty = np.ones((side,) * 3, bool)
+    empty[tuple(points[inside].astype(int).T)] = False
+    solid = ndimage.distance_transform_edt(empty) < 1.8
+    volume = ndimage.gaussian_filter(solid * 1.0, 0.8) + 0.1 * rng.normal(size=solid.shape)
+    along = np.broadcast_to(directions, points.shape)[inside]
+    return volume, solid.mean(), along.T @ along / len(along)
 
 
 def degrees_between(directions, other):

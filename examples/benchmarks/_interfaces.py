@@ -168,11 +168,12 @@ def orientation(given):
     )
     field = baselines.orientation_field(given.rgb)
     yield (
-        "`OrientationField.histogram`",
-        field.histogram,
+        "`OrientationField.histogram`, by coherence",
+        partial(field.histogram, weight="coherence"),
         "`np.histogram`",
         partial(np.histogram, field.angle, 180, (0, 180), weights=field.coherence),
     )
+    yield "`OrientationField.histogram`, by fibres", field.histogram, "", None
     yield "`OrientationField.overlay`", partial(field.overlay, given.rgb), "", None
 
 

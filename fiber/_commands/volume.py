@@ -48,7 +48,7 @@ class Along(StrEnum):
 def volume(
     scan: Annotated[Path, typer.Argument(help="A TIFF stack, a folder of slices or a raw file.")],
     sigma: Annotated[
-        float, typer.Option(metavar="VOXELS", help="The window: about a fibre's diameter.")
+        float, typer.Option(metavar="VOXELS", help="The window: about a fibre's radius.")
     ] = 4.0,
     along: Annotated[
         Along | None, typer.Option(case_sensitive=False, help="Add a row for each layer.")

@@ -164,6 +164,8 @@ def _file_layout(path: Path) -> Layout:
             if file.read(4) in TIFF_SIGNATURES:
                 return tiff_layout(path)
         if path.suffix.lower() in RAW_SUFFIXES:
-            raise ValueError(f"{path} is a raw file: give its shape and its dtype")
+            raise ValueError(
+                f"{path} is a raw file: give its shape and its dtype (--shape, --dtype)"
+            )
     read_orientation(path)  # refuses what is no picture
     return Layout(PictureFiles((path,)), {}, (path,))

@@ -42,7 +42,7 @@ def list_slices(folder: Path) -> tuple[Path, ...]:
 def raw_layout(path: Path, shape: Sequence[int] | None, dtype: Any, offset: int) -> Layout:
     """Check what is said of a raw file against its size."""
     if shape is None or dtype is None:
-        raise ValueError("a raw file needs both its shape and its dtype")
+        raise ValueError("a raw file needs both its shape and its dtype (--shape, --dtype)")
     if np.shape(shape) != (3,):
         raise ValueError(f"the shape must be three numbers, Z, Y and X, got {shape!r}")
     depth, height, width = (check_range("a side of the shape", n, 1, 1 << 30) for n in shape)
