@@ -1,1 +1,1 @@
-"""The structure tensor: an orientation at every pixel, and its distribution."""
+"""The structure tensor: an orientation at every pixel or voxel, and its distribution."""
