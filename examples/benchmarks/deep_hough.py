@@ -16,7 +16,7 @@ from torch.nn.functional import embedding_bag
 
 import houghkit
 from houghkit._grid import SHIFT
-from houghkit.deep import deep_backproject, deep_hough
+from houghkit.deep import DeepHough, _plain, deep_backproject, deep_hough
 
 SHAPES = [
     (1, 64, 100, 100),
@@ -32,6 +32,7 @@ OTHER_SHAPES = [
     (4, 32, 64, 64),
     (1, 8, 300, 400),
 ]
+SMALL_SHAPES = [(1, channels, side, side) for side in (32, 50, 200) for channels in (1, 8, 16, 64)]
 FORMATS = {"contiguous": torch.contiguous_format, "channels-last": torch.channels_last}
 
 
@@ -127,11 +128,31 @@ def errors(shape, device):
     return row
 
 
+def plain_form(shape, threads, budget):
+    """Return a row of the forward pass's times on the CPU, and the size of its ONNX model."""
+    import onnxruntime
+
+    layer, x = DeepHough(rho_step=2**0.5).eval(), torch.rand(shape)
+    model = torch.onnx.export(layer, (x,), verbose=False).model_proto.SerializeToString()
+    settings = onnxruntime.SessionOptions()
+    settings.intra_op_num_threads = threads
+    session = onnxruntime.InferenceSession(model, settings)
+    calls = {
+        "kernels": partial(layer, x),
+        "plain": partial(_plain.transform, x, layer.grid(shape[2:]), False, False, False),
+        "onnx": partial(session.run, None, {"x": x.numpy()}),
+    }
+    times = (f"{1e3 * time:.1f} ms" for time in best_times(calls, budget).values())
+    return [" × ".join(map(str, shape)), *times, f"{len(model) / 1e6:.1f} MB"]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--threads", type=int, default=houghkit.get_num_threads())
     parser.add_argument("--other-shapes", action="store_true", help="odd, thin and large ones")
+    parser.add_argument("--small", action="store_true", help="small maps, and few channels")
+    parser.add_argument("--plain", action="store_true", help="the plain form and ONNX Runtime")
     parser.add_argument("--errors", action="store_true", help="float32's errors, not times")
     parser.add_argument("--quick", action="store_true", help="one small shape, timed once")
     options = parser.parse_args()
@@ -141,12 +162,16 @@ def main():
     houghkit.set_num_threads(options.threads)
     warnings.filterwarnings("ignore", "Sparse")
 
-    shapes = OTHER_SHAPES if options.other_shapes else SHAPES
+    shapes = OTHER_SHAPES if options.other_shapes else SMALL_SHAPES if options.small else SHAPES
     shapes, budget = ([(2, 8, 24, 40)], 0) if options.quick else (shapes, 1.5)
     torch.manual_seed(0)
     if options.errors:
         header = ["B × C × H × W", "votes", "normalized", "gradient", "normalized"]
         print_table(header, (errors(shape, options.device) for shape in shapes))
+        return
+    if options.plain:
+        header = ["B × C × H × W", "kernels", "plain torch", "ONNX Runtime", "ONNX file"]
+        print_table(header, [plain_form(shapes[0], options.threads, budget)])
         return
     names = ["embedding_bag", "CSR"] + ["dense", "atomic scatter"] * (options.device == "cuda")
     print(f"Milliseconds on {options.device}; ratios are to the slower of our two formats.\n")

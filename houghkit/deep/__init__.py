@@ -1,4 +1,4 @@
-"""The deep Hough transform for torch: differentiable, on the CPU and on CUDA."""
+"""The deep Hough transform for torch: differentiable, with kernels for the CPU and CUDA."""
 
 try:
     import torch  # noqa: F401
@@ -8,6 +8,7 @@ except ModuleNotFoundError as error:
         name=error.name,
     ) from error
 
+from ._devices import has_kernels
 from ._functional import DeepHough, deep_backproject, deep_hough
 
-__all__ = ["DeepHough", "deep_backproject", "deep_hough"]
+__all__ = ["DeepHough", "deep_backproject", "deep_hough", "has_kernels"]

@@ -1,8 +1,9 @@
 """The CPU kernels, and the explicit vectors that they are written in.
 
-A kernel takes `LANES` channels at a time, a *block*, and packs them so that each pixel or bin is
+A kernel takes 4, 8 or 16 channels at a time, a *block*, and packs them so that each pixel or bin is
 one vector. LLVM maps such a vector to whatever registers the processor has, and no sum is ever
-reordered, so AVX-512, AVX2 and NEON give the same bits.
+reordered, so every width, and AVX-512, AVX2 and NEON, give the same bits. The width comes as the
+length of the tuple `lanes`, which makes it a constant of the compiled kernel.
 
 The vector operations stay in this file because numba's cache watches only a kernel's own file.
 """
@@ -22,9 +23,10 @@ from .._support.jit import kernel
 
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.int64]
+Lanes = tuple[int, ...]
 
-LANES = 16  # of float32, one cache line
-QUAD = 4  # channels are packed four at a time, which suits every processor and most layers
+LINE = 16  # items of float32 in a cache line
+QUAD = (0, 0, 0, 0)  # channels are packed four at a time, which suits every processor
 READS = 4  # vectors gathered for each one written
 AHEAD = 32  # items prefetched, enough to hide the way to main memory
 SPARE = 8  # pixels that take unfinished sums, in turn so that no store waits for the last
@@ -38,12 +40,20 @@ class VotingTables(NamedTuple):
 
     n_rho: int
     widest: int  # the most angles in a fan
+    longest: int  # the most pixels in a tile
     first_pixel: int
+    n_pixels: int
     fans: Integers  # (F + 1,): each fan's first angle, counted on past Θ
     starts: Integers  # (F + 1, 3): each fan's first tile, span and read
     tiles: Integers  # (T, READS, 3): each segment's first pixel, stride and length
     spans: NDArray[np.int32]  # a row a tile and angle: first bin in the fan, ±1, number of bins
     reads: NDArray[np.uint16]  # a row a bin of a span: where it ends in the tile's prefix sums
+
+    @property
+    def needs(self) -> tuple[int, int, int]:
+        """The units of work in a block, its rows of the table, and the vectors of scratch."""
+        scratch = self.n_pixels + 1 + self.longest + self.widest * self.n_rho
+        return len(self.fans) - 1, len(self.reads), scratch
 
 
 class SpreadingTables(NamedTuple):
@@ -57,6 +67,14 @@ class SpreadingTables(NamedTuple):
     segments: Integers  # (F, S + 1): the first segment of each fan and strip
     starts: Integers  # each segment's first step
     steps: NDArray[np.uint32]  # a row a step: `READS` terms of the running sum, then its pixel
+
+    @property
+    def needs(self) -> tuple[int, int, int]:
+        """As for `VotingTables`."""
+        scratch = (
+            SPARE + self.strips.item(-1) - self.strips.item(0) + 1 + 2 * self.widest * self.n_rho
+        )
+        return len(self.strips) - 1, len(self.steps), scratch
 
 
 class Channels(NamedTuple):
@@ -93,19 +111,14 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any, vector:
     return builder.bitcast(pointer, context.get_value_type(vector).as_pointer())
 
 
-def _loader(count: int) -> Any:
-    def load(typing: Any, array: Any, index: Any) -> Any:
-        vector = Vector(array.dtype, count)
+@intrinsic
+def _load(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
+    vector = Vector(array.dtype, lanes.count)
 
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            return builder.load(_address(context, builder, signature, arguments, vector), align=1)
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments, vector), align=1)
 
-        return vector(array, index), generate
-
-    return intrinsic(load)
-
-
-_load, _load_quad = _loader(LANES), _loader(QUAD)
+    return vector(array, index, lanes), generate
 
 
 @intrinsic
@@ -137,13 +150,13 @@ def _shuffle(builder: Any, first: Any, second: Any, picks: list[int]) -> Any:
 
 
 @intrinsic
-def _repeat(typing: Any, value: Any) -> Any:
+def _repeat(typing: Any, value: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         blank = context.get_value_type(signature.return_type)(ir.Undefined)
         first = builder.insert_element(blank, arguments[0], ir.IntType(32)(0))
-        return _shuffle(builder, first, blank, [0] * LANES)
+        return _shuffle(builder, first, blank, [0] * lanes.count)
 
-    return Vector(value, LANES)(value), generate
+    return Vector(value, lanes.count)(value, lanes), generate
 
 
 @intrinsic
@@ -157,7 +170,7 @@ def _transpose(typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
             ]
         return context.make_tuple(builder, signature.return_type, rows)
 
-    return types.UniTuple(a, QUAD)(a, b, c, d), generate
+    return types.UniTuple(a, len(QUAD))(a, b, c, d), generate
 
 
 def _define(operation: Callable[[Any, Any], Any], instruction: str) -> None:
@@ -189,67 +202,66 @@ def _side_by_side(starts: Integers, low: int, high: int) -> bool:
 
 @helper
 def _copy(
-    channels: Channels, block: int, first: int, count: int, packed: Floats, pack: bool
+    channels: Channels, block: int, first: int, count: int, packed: Floats, lanes: Lanes, pack: bool
 ) -> None:
     """Pack a block's `count` items from `first` on into vectors, or else unpack them."""
-    starts, stride = channels.starts[block], channels.stride
+    starts, stride, n = channels.starts[block], channels.stride, len(lanes)
     source, target = _order(channels.values, packed, pack)
-    source_step, target_step = _order(stride, LANES, pack)
-    whole = count - count % LANES
-    for item in range(0, whole, LANES):  # a cache line of each channel at a time
-        outer, inner = (first + item) * stride, item * LANES
+    source_step, target_step = _order(stride, n, pack)
+    whole = count - count % LINE
+    for item in range(0, whole, LINE):  # a cache line of each channel at a time
+        outer, inner = (first + item) * stride, item * n
         # A block is too many streams, or too sparse a one, for the processor to foresee.
-        for i in range(LANES):
+        for i in range(n if stride == 1 else LINE):
             line = starts[i] if stride == 1 else starts[0] + i * stride
             _prefetch(channels.values, line + outer + AHEAD * stride)
-        if stride > 1 and _side_by_side(starts, 0, LANES - 1):
+        if stride > 1 and _side_by_side(starts, 0, n - 1):
             at, to = _order(starts[0] + outer, inner, pack)
-            for i in range(LANES):
-                _store(target, to + i * target_step, _load(source, at + i * source_step))
+            for i in range(LINE):
+                _store(target, to + i * target_step, _load(source, at + i * source_step, lanes))
             continue
-        for q in range(0, LANES, QUAD):
+        for q in range(0, n, len(QUAD)):
             a, b, c, d = starts[q], starts[q + 1], starts[q + 2], starts[q + 3]
             if stride == 1:  # contiguous channels: transpose
-                for i in range(0, LANES, QUAD):
-                    o, p = outer + i, inner + i * LANES + q
+                for i in range(0, LINE, len(QUAD)):
+                    o, p = outer + i, inner + i * n + q
                     rows, columns = _order(
-                        (a + o, b + o, c + o, d + o),
-                        (p, p + LANES, p + 2 * LANES, p + 3 * LANES),
-                        pack,
+                        (a + o, b + o, c + o, d + o), (p, p + n, p + 2 * n, p + 3 * n), pack
                     )
                     quads = _transpose(
-                        _load_quad(source, rows[0]),
-                        _load_quad(source, rows[1]),
-                        _load_quad(source, rows[2]),
-                        _load_quad(source, rows[3]),
+                        _load(source, rows[0], QUAD),
+                        _load(source, rows[1], QUAD),
+                        _load(source, rows[2], QUAD),
+                        _load(source, rows[3], QUAD),
                     )
-                    for j in range(QUAD):
+                    for j in range(len(QUAD)):
                         _store(target, columns[j], quads[j])
-            elif _side_by_side(starts, q, q + QUAD - 1):
+            elif _side_by_side(starts, q, q + len(QUAD) - 1):
                 at, to = _order(a + outer, inner + q, pack)
-                for i in range(LANES):
-                    _store(target, to + i * target_step, _load_quad(source, at + i * source_step))
+                for i in range(LINE):
+                    _store(target, to + i * target_step, _load(source, at + i * source_step, QUAD))
             else:
-                for lane in range(q, q + QUAD):
+                for lane in range(q, q + len(QUAD)):
                     at, to = _order(starts[lane] + outer, inner + lane, pack)
-                    for i in range(LANES):
+                    for i in range(LINE):
                         value = source[np.uint64(at + i * source_step)]
                         target[np.uint64(to + i * target_step)] = value
     for item in range(whole, count):
-        for lane in range(LANES):
-            at, to = _order(starts[lane] + (first + item) * stride, item * LANES + lane, pack)
-            target[to] = source[at]
+        for lane in range(n):
+            at, to = _order(starts[lane] + (first + item) * stride, item * n + lane, pack)
+            target[np.uint64(to)] = source[np.uint64(at)]
 
 
 @helper
-def _divide(packed: Floats, lengths: Floats) -> None:
+def _divide(packed: Floats, lengths: Floats, lanes: Lanes) -> None:
     for i in range(len(lengths)):
-        _store(packed, i * LANES, _load(packed, i * LANES) / _repeat(lengths[i]))
+        at = i * len(lanes)
+        _store(packed, at, _load(packed, at, lanes) / _repeat(lengths[i], lanes))
 
 
 @helper
 def _clear(packed: Floats, count: int) -> None:
-    for i in range(count * LANES):
+    for i in range(count):
         packed[i] = 0
 
 
@@ -263,39 +275,41 @@ def _fan_bins(fans: Integers, fan: int, n_rho: int) -> tuple[tuple[Any, ...], ..
 
 
 @kernel(inline="always")
-def _gather(packed: Floats, table: NDArray[Any], row: int) -> Any:
+def _gather(packed: Floats, table: NDArray[Any], row: int, lanes: Lanes) -> Any:
     """Sum the `READS` vectors that a row of a table points at."""
-    first = _load(packed, table[row, 0]) + _load(packed, table[row, 1])
-    return first + (_load(packed, table[row, 2]) + _load(packed, table[row, 3]))
+    first = _load(packed, table[row, 0], lanes) + _load(packed, table[row, 1], lanes)
+    return first + (_load(packed, table[row, 2], lanes) + _load(packed, table[row, 3], lanes))
 
 
 @helper
-def _vote_fan(pixels: Floats, tables: VotingTables, fan: int, sums: Floats, bins: Floats) -> None:
+def _vote_fan(
+    pixels: Floats, tables: VotingTables, fan: int, sums: Floats, bins: Floats, lanes: Lanes
+) -> None:
     """Add a fan's votes to `bins`: each is the difference of a tile's prefix sums at two ends."""
-    tiles, spans, reads = tables.tiles, tables.spans, tables.reads
-    zero = _repeat(pixels.dtype.type(0))
+    tiles, spans, reads, n = tables.tiles, tables.spans, tables.reads, len(lanes)
+    zero = _repeat(pixels.dtype.type(0), lanes)
     _store(sums, 0, zero)
-    span, row = tables.starts[fan, 1], np.uint64(tables.starts[fan, 2])
+    span, row = np.uint64(tables.starts[fan, 1]), np.uint64(tables.starts[fan, 2])
     for tile in range(tables.starts[fan, 0], tables.starts[fan + 1, 0]):
         to = 0
         for line in range(READS):
-            at, step = tiles[tile, line, 0] * LANES, tiles[tile, line, 1] * LANES
+            at, step = tiles[tile, line, 0] * n, tiles[tile, line, 1] * n
             total = zero
             for _ in range(tiles[tile, line, 2]):
-                total = total + _load(pixels, at)
+                total = total + _load(pixels, at, lanes)
                 at += step
-                to += LANES
+                to += n
                 _store(sums, to, total)
         for _ in range(tables.fans[fan], tables.fans[fan + 1]):
-            at, step = spans[span, 0] * LANES, spans[span, 1] * LANES
+            at, step = spans[span, 0] * n, spans[span, 1] * n
             before = zero
             for _ in range(spans[span, 2]):
-                total = _gather(sums, reads, row)
-                _store(bins, at, _load(bins, at) + (total - before))
+                total = _gather(sums, reads, row, lanes)
+                _store(bins, at, _load(bins, at, lanes) + (total - before))
                 before = total
                 at += step
                 row += np.uint64(1)
-            span += 1
+            span += np.uint64(1)
 
 
 @kernel
@@ -304,48 +318,50 @@ def vote(
     votes: Channels,
     lengths: Floats,
     tables: VotingTables,
-    scratch: tuple[Floats, Floats, Floats],
+    lanes: Lanes,
+    scratch: Floats,
     start: int,
     stop: int,
 ) -> None:
     """Transform the (block, fan) pairs from `start` to `stop`. Without `lengths`, plainly."""
-    pixels, sums, bins = scratch
-    fans, n_rho = tables.fans, tables.n_rho
+    fans, n_rho, n = tables.fans, tables.n_rho, len(lanes)
+    pixels, sums = scratch, scratch[tables.n_pixels * n :]
+    bins = sums[(1 + tables.longest) * n :]
     for unit in range(start, stop):
         block, fan = divmod(unit, len(fans) - 1)
         if unit == start or fan == 0:
-            _copy(maps, block, tables.first_pixel, len(pixels) // LANES, pixels, pack=True)
-        _clear(bins, (fans[fan + 1] - fans[fan]) * n_rho)
-        _vote_fan(pixels, tables, fan, sums, bins)
+            _copy(maps, block, tables.first_pixel, tables.n_pixels, pixels, lanes, pack=True)
+        _clear(bins, (fans[fan + 1] - fans[fan]) * n_rho * n)
+        _vote_fan(pixels, tables, fan, sums, bins, lanes)
         for first, count, place in _fan_bins(fans, fan, n_rho):
-            _divide(bins[place * LANES :], lengths[first : first + count])
-            _copy(votes, block, first, count, bins[place * LANES :], pack=False)
+            _divide(bins[place * n :], lengths[first : first + count], lanes)
+            _copy(votes, block, first, count, bins[place * n :], lanes, pack=False)
 
 
 @helper
-def _differentiate(terms: Floats, rising: NDArray[np.bool_], n_rho: int) -> None:
+def _differentiate(terms: Floats, rising: NDArray[np.bool_], n_rho: int, lanes: Lanes) -> None:
     """After a zero and a fan's votes, write what a pixel gains by stepping into each bin."""
-    _store(terms, 0, _repeat(terms.dtype.type(0)))
-    at, size = LANES, len(rising) * n_rho * LANES
+    _store(terms, 0, _repeat(terms.dtype.type(0), lanes))
+    at, size = len(lanes), len(rising) * n_rho * len(lanes)
     for k in range(len(rising)):
-        back = -LANES if rising[k] else LANES
+        back = -len(lanes) if rising[k] else len(lanes)
         for _ in range(n_rho):  # the first bin on the way is never stepped into, nor read
-            _store(terms, at + size, _load(terms, at) - _load(terms, at + back))
-            at += LANES
+            _store(terms, at + size, _load(terms, at, lanes) - _load(terms, at + back, lanes))
+            at += len(lanes)
 
 
 @helper
 def _spread_segments(
-    terms: Floats, steps: NDArray[np.uint32], starts: Integers, pixels: Floats
+    terms: Floats, steps: NDArray[np.uint32], starts: Integers, pixels: Floats, lanes: Lanes
 ) -> None:
     """Add to each segment's pixels the running sum of its terms."""
     for segment in range(len(starts) - 1):
-        total = _repeat(terms.dtype.type(0))
+        total = _repeat(terms.dtype.type(0), lanes)
         # Every row stores: a branch on whether a pixel is finished could not be predicted.
         for row in range(np.uint64(starts[segment]), np.uint64(starts[segment + 1])):
-            total = total + _gather(terms, steps, row)
+            total = total + _gather(terms, steps, row, lanes)
             to = steps[row, READS]
-            _store(pixels, to, _load(pixels, to) + total)
+            _store(pixels, to, _load(pixels, to, lanes) + total)
 
 
 @kernel
@@ -354,25 +370,26 @@ def spread(
     maps: Channels,
     lengths: Floats,
     tables: SpreadingTables,
-    scratch: tuple[Floats, Floats],
+    lanes: Lanes,
+    scratch: Floats,
     start: int,
     stop: int,
 ) -> None:
     """Back-project the (block, strip) pairs from `start` to `stop`. Without `lengths`, plainly."""
-    pixels, terms = scratch
-    fans, n_rho, strips = tables.fans, tables.n_rho, tables.strips
+    fans, n_rho, strips, n = tables.fans, tables.n_rho, tables.strips, len(lanes)
+    pixels, terms = scratch, scratch[(SPARE + strips[-1] - strips[0]) * n :]
     n_strips = len(strips) - 1
     for block in range(start // n_strips, -(-stop // n_strips)):
         low, high = max(start - block * n_strips, 0), min(stop - block * n_strips, n_strips)
-        own = pixels[(SPARE + strips[low] - strips[0]) * LANES :]
-        _clear(pixels, np.int64(SPARE))
-        _clear(own, strips[high] - strips[low])
+        own = pixels[(SPARE + strips[low] - strips[0]) * n :]
+        _clear(pixels, np.int64(SPARE * n))
+        _clear(own, (strips[high] - strips[low]) * n)
         for fan in range(len(fans) - 1):
             for first, count, place in _fan_bins(fans, fan, n_rho):
-                _copy(votes, block, first, count, terms[(1 + place) * LANES :], pack=True)
-                _divide(terms[(1 + place) * LANES :], lengths[first : first + count])
+                _copy(votes, block, first, count, terms[(1 + place) * n :], lanes, pack=True)
+                _divide(terms[(1 + place) * n :], lengths[first : first + count], lanes)
             rising = tables.rising[fans[fan] - fans[0] : fans[fan + 1] - fans[0]]
-            _differentiate(terms, rising, n_rho)
+            _differentiate(terms, rising, n_rho, lanes)
             starts = tables.starts[tables.segments[fan, low] : tables.segments[fan, high] + 1]
-            _spread_segments(terms, tables.steps, starts, pixels)
-        _copy(maps, block, strips[low], strips[high] - strips[low], own, pack=False)
+            _spread_segments(terms, tables.steps, starts, pixels, lanes)
+        _copy(maps, block, strips[low], strips[high] - strips[low], own, lanes, pack=False)

@@ -10,10 +10,10 @@ from torch import Tensor
 
 from .._grid import Grid
 from ._cache import kept
-from ._cuda_kernels import THREAD_PIXELS, WARP, WARP_LANES, spread, vote, walks
-from ._layout import bin_lengths, empty
+from ._cuda_kernels import THREAD_PIXELS, WARP, WARP_LANES, kernel
+from ._layout import bin_lengths, empty, walks
 
-VOTE_BLOCK = 4, 4  # warps along θ and along ρ
+VOTE_BLOCK = 3, 4  # warps along θ and along ρ
 SPREAD_BLOCK = 8, 2  # warps along y and along x: 8 × 8 pixels
 MAX_INDEX = 2**31 - 1
 MIN_BLOCKS = 128  # numba warns of smaller launches; the blocks that are left over end at once
@@ -30,12 +30,13 @@ def _tables(grid: Grid, normalize: bool, dtype: torch.dtype, device: Any) -> tup
     )
 
 
-def launch(kernel: Any, blocks: int, threads: tuple[int, ...], *arguments: Any) -> None:
+def launch(function: Any, blocks: int, threads: tuple[int, ...], *arguments: Any) -> None:
     """Queue a kernel on the current stream of its first argument's device."""
     device = arguments[0].device
     stream = torch.cuda.current_stream(device)
-    with cuda.gpus[device.index]:
-        kernel[max(blocks, MIN_BLOCKS), threads, cuda.external_stream(stream.cuda_stream)](
+    # numba pops its context afterwards, which on its own would leave a thread without one.
+    with torch.cuda.device(device), cuda.gpus[device.index]:
+        function[max(blocks, MIN_BLOCKS), threads, cuda.external_stream(stream.cuda_stream)](
             *(_lend(a, stream) if isinstance(a, Tensor) else a for a in arguments)
         )
 
@@ -58,39 +59,51 @@ def _pack(tensor: Tensor, lengths: Tensor | None = None) -> Tensor:
     return packed
 
 
-def _run(
-    kernel: Any,
-    block: tuple[int, int],
-    warps: tuple[int, int],
-    packed: Tensor,
-    result: Tensor,
-    *arguments: Any,
+def _geometry(
+    n_lanes: int, warps: tuple[int, int], rows: tuple[int, int]
+) -> tuple[int, int, tuple[int, int, int]]:
+    """Return the lanes of a thread, the number of blocks and their shape, for a grid of `rows`."""
+    lanes = min(1 << (n_lanes - 1).bit_length(), WARP_LANES)  # of a row of threads
+    width = min(lanes, WARP)
+    threads = width, warps[1] * WARP // width, warps[0]
+    counts = zip((n_lanes, rows[1], rows[0]), (lanes, *threads[1:]), strict=True)
+    return lanes // width, math.prod(-(-count // each) for count, each in counts), threads
+
+
+def transform(
+    tensor: Tensor, grid: Grid, adjoint: bool, normalize: bool, channels_last: bool
 ) -> Tensor:
-    """Fill `result` by a grid of `warps` for every `WARP_LANES` lanes."""
-    n_lanes = result.shape[0] * result.shape[1]
-    channels = 1 if result.is_contiguous() else result.shape[1]
-    counts = zip((*warps, n_lanes), (*block, WARP_LANES), strict=True)
-    blocks = math.prod(-(-count // each) for count, each in counts)
+    """Return the transform, or its adjoint, of a float32 or float64 tensor that is not empty."""
+    rule, walk, lengths = _tables(grid, normalize, tensor.dtype, tensor.device)
+    (batch, channels), (height, width) = tensor.shape[:2], grid.shape
+    plane, n_lanes = grid.shape if adjoint else (grid.n_angles, grid.n_rho), batch * channels
+    rows = (height, -(-width // THREAD_PIXELS)) if adjoint else plane
+    thread_lanes, blocks, threads = _geometry(
+        n_lanes, SPREAD_BLOCK if adjoint else VOTE_BLOCK, rows
+    )
     if max(blocks, n_lanes) > MAX_INDEX:
-        raise ValueError(f"a result of shape {tuple(result.shape)} is too large: split the batch")
-    flat = packed, result.as_strided([result.numel()], [1])
-    launch(kernel, blocks, (WARP, *block[::-1]), *flat, n_lanes, channels, *arguments)
-    return result
+        raise ValueError(
+            f"a result of shape {(batch, channels, *plane)} is too large: split the batch"
+        )
 
-
-def hough(x: Tensor, grid: Grid, normalize: bool, channels_last: bool) -> Tensor:
-    """Return the transform of a float32 or float64 tensor that is not empty."""
-    _, walk, lengths = _tables(grid, normalize, x.dtype, x.device)
-    plane = grid.n_angles, grid.n_rho
-    votes = empty(x, plane, channels_last)
-    return _run(vote, VOTE_BLOCK, plane, _pack(x), votes, walk, lengths, grid.n_rho)
-
-
-def backproject(y: Tensor, grid: Grid, normalize: bool, channels_last: bool) -> Tensor:
-    """Return the adjoint of `hough`."""
-    rule, _, lengths = _tables(grid, normalize, y.dtype, y.device)
-    packed = _pack(y, lengths if normalize else None)
-    height, width = grid.shape
-    warps = height, -(-width // THREAD_PIXELS)
-    maps = empty(y, grid.shape, channels_last)
-    return _run(spread, SPREAD_BLOCK, warps, packed, maps, rule, grid.n_rho, height, width)
+    result = empty(tensor, plane, channels_last)
+    # A warp's stores into separate channels would be scattered, so those are packed first.
+    is_direct = channels_last or n_lanes == 1
+    target = (
+        result.as_strided([result.numel()], [1]) if is_direct else result.new_empty(result.numel())
+    )
+    launch(
+        kernel(adjoint, thread_lanes, tensor.element_size()),
+        blocks,
+        threads,
+        _pack(tensor, lengths if adjoint and normalize else None),
+        target,
+        n_lanes,
+        channels if is_direct else n_lanes,
+        *((rule, grid.n_rho, height, width) if adjoint else (walk, lengths, grid.n_rho)),
+    )
+    return (
+        result
+        if is_direct
+        else result.copy_(target.view(*plane, batch, channels).permute(2, 3, 0, 1))
+    )

@@ -19,8 +19,6 @@ def _checked(tensor: Tensor, name: str, axes: str) -> Tensor:
         raise ValueError(f"{name} must be a dense tensor, not a sparse or nested one")
     if tensor.dim() != 4:
         raise ValueError(f"{name} must have 4 axes (B, C, {axes}), got shape {tuple(tensor.shape)}")
-    if tensor.device.type not in ("cpu", "cuda", "meta"):
-        raise ValueError(f"{name} must be on the CPU or a CUDA device, got {tensor.device}")
     if tensor.dtype in (torch.float16, torch.bfloat16):
         return tensor.float()
     if tensor.dtype not in (torch.float32, torch.float64):
@@ -51,7 +49,7 @@ def deep_hough(x: Tensor, grid: Grid | None = None, *, normalize: bool = False) 
     Parameters
     ----------
     x : (B, C, H, W) tensor
-        On the CPU or a CUDA device, with any strides.
+        On any device, with any strides.
     grid : Grid, optional
         The lines ρ = x cos θ + y sin θ, y pointing down. By default ``Grid((H, W))``: 180 angles,
         and bins one pixel wide.
@@ -80,7 +78,7 @@ def deep_backproject(y: Tensor, grid: Grid, *, normalize: bool = False) -> Tenso
     Parameters
     ----------
     y : (B, C, Θ, R) tensor
-        On the CPU or a CUDA device, with any strides.
+        On any device, with any strides.
     grid : Grid
         The grid that `y` lies on.
     normalize : bool

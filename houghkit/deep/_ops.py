@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 
 from .._grid import Grid
-from . import _cpu
+from . import _plain
+from ._devices import BackEnd, back_end
 from ._layout import empty
 
 
@@ -51,7 +53,7 @@ def _allocate(adjoint: bool, tensor: Tensor, *values: Any) -> Tensor:
     return empty(tensor, plane, channels_last)
 
 
-def _compute(adjoint: bool, tensor: Tensor, *values: Any) -> Tensor:
+def _compute(adjoint: bool, tensor: Tensor, *values: Any, run: BackEnd | None = None) -> Tensor:
     grid = _grid(*values[:5])
     due = (grid.n_angles, grid.n_rho) if adjoint else grid.shape
     if tensor.shape[2:] != due:
@@ -61,13 +63,7 @@ def _compute(adjoint: bool, tensor: Tensor, *values: Any) -> Tensor:
         )
     if not tensor.numel():
         return _allocate(adjoint, tensor, *values)
-    if tensor.is_cuda:
-        from . import _cuda
-
-        run = _cuda.backproject if adjoint else _cuda.hough
-    else:
-        run = _cpu.backproject if adjoint else _cpu.hough
-    return run(tensor, grid, *values[5:])
+    return (run or back_end(tensor.device))(tensor, grid, adjoint, *values[5:])
 
 
 def _batch(
@@ -91,7 +87,7 @@ def _register(name: str, adjoint: bool) -> Any:
     # A CUDA graph would go on reading tables that have since left the cache.
     tags = [torch.Tag.pt2_compliant_tag, torch.Tag.cudagraph_unsafe]
     torch.library.define(qualified, SCHEMA, tags=tags)
-    torch.library.impl(qualified, ("cpu", "cuda"), partial(_compute, adjoint))
+    torch.library.impl(qualified, "default", partial(_compute, adjoint))
     torch.library.register_fake(qualified, partial(_allocate, adjoint))
     operator = getattr(torch.ops.houghkit, name).default
     torch.library.register_vmap(qualified, partial(_batch, operator))
@@ -150,7 +146,13 @@ def _is_plain(tensor: Tensor) -> bool:
 def transform(tensor: Tensor, adjoint: bool, settings: Settings) -> Tensor:
     """Apply the transform or its adjoint to a checked float32 or float64 tensor."""
     if torch.compiler.is_compiling() or torch.jit.is_tracing():  # these record the operator itself
+        if torch.onnx.is_in_onnx_export():  # but ONNX has no such operator, and fixes the grid
+            sizes = int(settings.height), int(settings.width)
+            return _compute(adjoint, tensor, *sizes, *settings[2:], run=_plain.transform)
         return OPERATORS[adjoint](tensor, *settings)
-    # The way through torch's dispatcher takes as long as the transform of a small map.
-    function = _Direct if _is_plain(tensor) else _Dispatched
-    return function.apply(tensor, adjoint, settings)
+    # The ways through torch's dispatcher and autograd take as long as the transform of a small map.
+    if not _is_plain(tensor):
+        return _Dispatched.apply(tensor, adjoint, settings)
+    if (tensor.requires_grad and torch.is_grad_enabled()) or forward_ad._current_level >= 0:
+        return _Direct.apply(tensor, adjoint, settings)
+    return _compute(adjoint, tensor, *settings)

@@ -19,7 +19,7 @@ from .._grid import SHIFT, Grid
 from .._support.jit import kernel
 from .._support.threads import parallel
 from ._cache import kept
-from ._cpu_kernels import LANES, READS, SPARE, Integers, SpreadingTables, VotingTables, helper
+from ._cpu_kernels import READS, SPARE, Integers, SpreadingTables, VotingTables, helper
 
 DIRECTIONS = np.array([(0, 1), (1, 0), (1, 1), (1, -1)])  # dy, dx
 FAN_ANGLES = 64  # so that the bins which a segment touches stay in the caches
@@ -121,8 +121,8 @@ def _build_all(build: Callable[..., tuple[Any, ...]], jobs: Sequence[Any]) -> It
 
 
 @kept
-def voting_tables(grid: Grid, top: int, bottom: int) -> VotingTables:
-    """Return the transform's tables for one slab."""
+def voting_tables(grid: Grid, top: int, bottom: int, lanes: int) -> VotingTables:
+    """Return the transform's tables for one slab, and vectors of so many lanes."""
     width = grid.shape[1]
     firsts, fans = _fans(grid, top)
     # In a thin map all bins are short, and long prefix sums would drown them in rounding.
@@ -130,14 +130,16 @@ def voting_tables(grid: Grid, top: int, bottom: int) -> VotingTables:
 
     def build(direction: Integers, rule: Integers) -> tuple[Any, ...]:
         tiles = _tiles(direction, bottom - top, width, longest)
-        return tiles, *_list_reads(rule, SHIFT, grid.n_rho, tiles.reshape(-1, 5), READS, LANES)
+        return tiles, *_list_reads(rule, SHIFT, grid.n_rho, tiles.reshape(-1, 5), READS, lanes)
 
     tiles, spans, reads = _build_all(build, fans)
     y, x, dy, dx, length = np.moveaxis(np.concatenate(tiles), -1, 0)
     return VotingTables(
         n_rho=grid.n_rho,
         widest=int(np.diff(firsts).max()),
+        longest=READS * longest,
         first_pixel=top * width,
+        n_pixels=(bottom - top) * width,
         fans=firsts,
         starts=np.stack([_starts(tiles), _starts(spans), _starts(reads)], axis=1),
         tiles=np.stack([y * width + x, dy * width + dx, length], axis=-1),
@@ -147,8 +149,8 @@ def voting_tables(grid: Grid, top: int, bottom: int) -> VotingTables:
 
 
 @kept
-def spreading_tables(grid: Grid, top: int, bottom: int) -> SpreadingTables:
-    """Return the adjoint's tables for one slab."""
+def spreading_tables(grid: Grid, top: int, bottom: int, lanes: int) -> SpreadingTables:
+    """Return the adjoint's tables for one slab, and vectors of so many lanes."""
     width = grid.shape[1]
     firsts, fans = _fans(grid, top)
     rows = _cuts(bottom - top, _scaled(STRIP_HEIGHT, grid), even=True)  # for two threads
@@ -156,7 +158,7 @@ def spreading_tables(grid: Grid, top: int, bottom: int) -> SpreadingTables:
     def build(direction: Integers, rule: Integers, strip: tuple[int, int]) -> tuple[Any, ...]:
         columns = _cuts(width, width if direction[0] else _scaled(TILE_LENGTH, grid))
         segments = np.concatenate([_segments(direction, *strip, *c) for c in pairwise(columns)])
-        return _list_steps(rule, SHIFT, grid.n_rho, segments, width, READS, SPARE, LANES)
+        return _list_steps(rule, SHIFT, grid.n_rho, segments, width, READS, SPARE, lanes)
 
     counts, steps = _build_all(build, [(*fan, strip) for fan in fans for strip in pairwise(rows)])
     pieces = np.add.outer(np.arange(len(fans)) * (len(rows) - 1), np.arange(len(rows)))

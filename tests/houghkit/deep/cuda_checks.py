@@ -2,7 +2,8 @@
 
 import re
 import sys
-from contextlib import nullcontext
+from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
@@ -21,19 +22,33 @@ def lend_cpu_tensors():
     """Stand in for the calls that the simulator lacks."""
     cuda.as_cuda_array = lambda tensor, sync: tensor.numpy()
     cuda.external_stream = lambda pointer: 0
-    cuda.gpus = {None: nullcontext()}
+    current = []
+
+    @contextmanager
+    def torchs_device(device):
+        current.append(device.index)
+        yield
+        current.pop()
+
+    @contextmanager
+    def numbas_context(index):
+        assert current == [index], "numba's context would outlive torch's, or leave none"
+        yield
+
+    torch.cuda.device = torchs_device
+    cuda.gpus = mock.MagicMock(__getitem__=lambda _, index: numbas_context(index))
     torch.cuda.current_stream = lambda device: SimpleNamespace(cuda_stream=0)
     torch.Tensor.record_stream = lambda tensor, stream: None
     _cuda.MIN_BLOCKS = 8
 
 
 def compare(grid, batch, normalize=False, layout=FORMATS[0], dtype=torch.float32):
-    for run, slow, size in [
-        (_cuda.hough, reference.hough, grid.shape),
-        (_cuda.backproject, reference.backproject, plane(grid)),
+    for adjoint, slow, size in [
+        (False, reference.hough, grid.shape),
+        (True, reference.backproject, plane(grid)),
     ]:
         x = whole_numbers(*batch, *size, layout=layout, dtype=dtype)
-        result = run(x, grid, normalize, layout == torch.channels_last)
+        result = _cuda.transform(x, grid, adjoint, normalize, layout == torch.channels_last)
         assert result.dtype == dtype
         assert result.is_contiguous(memory_format=layout)
         assert_near(result, slow(x, grid, normalize), 8 * torch.finfo(dtype).eps * normalize)
@@ -44,11 +59,12 @@ def simulate():
     _cuda.VOTE_BLOCK, _cuda.SPREAD_BLOCK = (2, 3), (3, 1)  # awkward: they divide few sizes
     small = Grid((4, 5), n_angles=3, rho_step=2**0.5)
     compare(small, (2, 67), True, torch.channels_last)  # more lanes than a warp takes
-    compare(small, (3, 2), True, dtype=torch.float64)
+    compare(small, (3, 2), True, dtype=torch.float64)  # fewer, so that a warp has several rows
+    compare(small, (3, 11))  # two lanes a thread
 
     x = whole_numbers(2, 20, 4, 5)
     x[1, 7, 2, 2] = torch.nan
-    spoilt = _cuda.hough(x, small, False, False).isnan().flatten(2).any(2)
+    spoilt = _cuda.transform(x, small, False, False, False).isnan().flatten(2).any(2)
     assert spoilt.nonzero().tolist() == [[1, 7]]
 
     _atomic_scatter.THREADS = 7  # the benchmark's peer
@@ -70,17 +86,16 @@ def compile_to_ptx(folder):
     # numba asks the current device which architecture a device function is compiled for.
     device = SimpleNamespace(compute_capability=(9, 0))
     with mock.patch("numba.cuda.dispatcher.get_current_device", return_value=device):
-        for real in float32, float64:
+        for real, adjoint, lanes in product([float32, float64], [False, True], [1, 2, 4]):
             common = real[::1], real[::1], int64, int64, int64[:, ::1]
-            for kernel, signature in [
-                (_cuda_kernels.vote, (*common, real[::1], int64)),
-                (_cuda_kernels.spread, (*common, int64, int64, int64)),
-            ]:
-                ptx, _ = cuda.compile_ptx(kernel.py_func, signature, cc=(9, 0))
-                assert (".f64" in ptx) == (real == float64)
-                assert not re.search(r"\b(atom|red)\.", ptx), "atomics"
-                assert ".local" not in ptx, "the sums have left the registers"
-                Path(folder, f"{kernel.py_func.__name__}_{real}.ptx").write_text(ptx)
+            signature = (*common, int64, int64, int64) if adjoint else (*common, real[::1], int64)
+            kernel = _cuda_kernels.kernel(adjoint, lanes, real.bitwidth // 8)
+            ptx, _ = cuda.compile_ptx(kernel.py_func, signature, cc=(9, 0))
+            assert (".f64" in ptx) == (real == float64)
+            assert not re.search(r"\b(atom|red)\.", ptx), "atomics"
+            assert ".local" not in ptx, "the sums have left the registers"
+            cap = kernel.targetoptions["max_registers"]
+            Path(folder, f"{kernel.py_func.__name__}_{real}_{lanes}.{cap}.ptx").write_text(ptx)
         for peer in _atomic_scatter.scatter, _atomic_scatter.gather:
             signature = float32[:, ::1], float32[:, ::1], int64[:, ::1], int64, int64
             assert ".f64" not in cuda.compile_ptx(peer.py_func, signature, cc=(9, 0))[0]

@@ -233,8 +233,3 @@ def test_every_gpu_and_many_lanes(gpu):
 def test_bad_input_is_refused(call, cause):
     with pytest.raises(ValueError, match=cause):
         call(torch.ones(1, 1, 5, 6))
-
-
-def test_another_device_is_refused():
-    with torch._subclasses.FakeTensorMode(), pytest.raises(ValueError, match="CPU or a CUDA"):
-        deep_hough(torch.empty(1, 1, 5, 6, device="mps"))

@@ -7,15 +7,15 @@ from hypothesis import strategies as st
 
 import houghkit
 from houghkit import Grid
-from houghkit.deep import DeepHough, _tables, deep_backproject, deep_hough
+from houghkit.deep import DeepHough, _cpu, _tables, deep_backproject, deep_hough
 from tests.houghkit.deep import reference
 from tests.houghkit.deep.reference import FORMATS, assert_near, plane, whole_numbers
 from tests.houghkit.naive_hough import grids as stepped_grids
 from tests.houghkit.naive_hough import shapes
 
 grids = stepped_grids | st.builds(Grid, shapes, n_angles=st.just(9), n_rho=st.integers(2, 60))
-# Blocks that are partly filled, whole or several; channels that do and do not come in fours.
-batches = st.sampled_from([(1, 1), (2, 3), (3, 4), (1, 16), (2, 9)])
+# Blocks of each width, partly filled, whole or several; channels that do and do not come in fours.
+batches = st.sampled_from([(1, 1), (2, 3), (3, 4), (1, 16), (2, 9), (3, 10)])
 layouts = st.sampled_from(FORMATS)
 dtypes = st.sampled_from([torch.float32, torch.float64])
 seeds = st.integers(0, 2**32)
@@ -44,6 +44,7 @@ def test_backprojection_is_the_references(device, grid, batch, layout, dtype):
 @pytest.mark.parametrize("slab_votes", [_tables.SLAB_VOTES, 30_000])
 def test_maps_of_many_tiles_strips_and_slabs(device, shape, slab_votes, monkeypatch):
     monkeypatch.setattr(_tables, "SLAB_VOTES", slab_votes)
+    monkeypatch.setattr(_cpu, "_plan", _cpu._plan.__wrapped__)  # a plan remembers its slabs
     grid = Grid(shape, n_angles=12)
     for layout in FORMATS:
         x = whole_numbers(2, 2, *shape, layout=layout).to(device)
