@@ -26,6 +26,13 @@ Frame = Annotated[
 FrameSize = Annotated[
     str | None, typer.Option(metavar="WxH", help="That rectangle's sides along 0° and 90°.")
 ]
+Device = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="For networks: cpu, cuda, cuda:N or mps.  [default: a GPU that runs the kernels]",
+    ),
+]
 Encoding = Annotated[
     str | None,
     typer.Option(

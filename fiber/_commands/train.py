@@ -10,6 +10,7 @@ from houghkit._support.outputs import Outputs
 
 from ..networks._config import NAMES, WIDTHS
 from ..networks._recipe import SCENES, Recipe
+from ._options import Device
 
 
 def train(
@@ -27,7 +28,7 @@ def train(
         str | None, typer.Option(metavar="FOLDER", help="Pictures with a labels.csv.")
     ] = None,
     scenes: Annotated[
-        str, typer.Option(help=f"What to generate without --data: {', '.join(SCENES)}.")
+        str, typer.Option(help=f"What to generate: {', '.join(SCENES)}.")
     ] = Recipe.scenes,
     steps: Annotated[
         int | None, typer.Option(help="Batches.  [default: 2000; paper: 500 or 1000]")
@@ -51,9 +52,13 @@ def train(
     validation: Annotated[
         int, typer.Option(help="Most pictures to validate on.")
     ] = Recipe.validation,
-    device: Annotated[
-        str | None, typer.Option(help="cpu, cuda or cuda:N.  [default: the GPU, if any]")
+    replay: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SHARE", help="Generated scenes among --data.  [default: 0.5 with --start]"
+        ),
     ] = None,
+    device: Device = None,
     workers: Annotated[int, typer.Option(min=0, help="Processes that prepare batches.")] = 0,
     overwrite: Annotated[
         bool,
@@ -85,6 +90,7 @@ def train(
             width=width,
             rho_step=rho_step,
             validation=validation,
+            replay=replay,
         )
         # The weights and the checkpoint are kept more strictly still, by `train` itself.
         curves = out.with_suffix(".curves.png")

@@ -73,7 +73,9 @@ class Checkpoint:
 
     def _load(self) -> None:
         tensors, facts = read(self.path, _KIND)
-        if facts.get("recipe") != asdict(self.recipe):
+        stored, asked = facts.get("recipe"), asdict(self.recipe)
+        # A setting that the file does not name is taken as it is asked for.
+        if not isinstance(stored, dict) or asked | stored != asked:
             raise ValueError(f"{self.path} belongs to a run with other settings")
         try:
             self.step, self.losses, self.history = facts["step"], facts["losses"], facts["history"]

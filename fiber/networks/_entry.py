@@ -29,7 +29,7 @@ def load_network(
     weights : path, optional
         A file from ``fiber train``, instead. It says itself which network it holds.
     device : str, optional
-        "cpu", "cuda" or "cuda:N". By default the GPU, if there is one.
+        "cpu", "cuda", "cuda:N" or "mps". By default a CUDA GPU if the deep Hough kernels run on it.
 
     Examples
     --------
@@ -41,7 +41,8 @@ def load_network(
     if weights is None:
         check_choice("network", name, NAMES)
     _require_torch()
-    from ._network import Network, pick_device
+    from ._devices import pick_device
+    from ._network import Network
     from ._storage import load_weights, shipped
 
     model, commands = load_weights(shipped(name) if weights is None else weights)

@@ -50,22 +50,33 @@ class Example(NamedTuple):
 
 
 class Source:
-    """Examples by number: generated scenes of one kind, or tiles of labelled photographs."""
+    """Examples by number: generated scenes of one kind, or tiles of labelled photographs.
+
+    `replay` is a kind of scenes, and the share of the photographs' turns that they take.
+    """
 
     def __init__(
-        self, pictures: str | Sequence[scenes.Sample], config: Config, seed: Sequence[int]
+        self,
+        pictures: str | Sequence[scenes.Sample],
+        config: Config,
+        seed: Sequence[int],
+        replay: tuple[str, float] = ("mixed", 0.0),
     ):
-        self.pictures, self.config, self.seed = pictures, config, tuple(seed)
+        self.pictures, self.config, self.seed, self.replay = pictures, config, tuple(seed), replay
 
     def __call__(self, number: int) -> tuple[Example, Grey | None]:
         """Return an example, and apart from it the true mask, if there is one."""
         rng = np.random.default_rng([*self.seed, number])
         visible = None
         truth: Mask | None
+        kind, share = self.replay
+        replayed = int(number * share)  # before this one; the photographs still come in turn
         if isinstance(self.pictures, str):
             picture, angle, truth, visible = _scene(self.pictures, rng)
+        elif int((number + 1) * share) > replayed:
+            picture, angle, truth, visible = _scene(kind, rng)
         else:
-            sample = self.pictures[number % len(self.pictures)]
+            sample = self.pictures[(number - replayed) % len(self.pictures)]
             (picture, truth), angle = sample.read(), sample.angle
         try:
             grey, _ = standard_grey(picture, None)
@@ -91,8 +102,8 @@ def sources(recipe: Recipe, config: Config) -> tuple[Source, Source, int]:
     if recipe.data is not None:
         training, validation = _split(recipe.data, config, np.random.default_rng(recipe.seed))
         count = min(count, len(validation))
-    seed = recipe.seed
-    return Source(training, config, (seed, 0)), Source(validation, config, (seed, 1)), count
+    seed, replay = recipe.seed, (recipe.scenes, recipe.replay or 0.0)
+    return Source(training, config, (seed, 0), replay), Source(validation, config, (seed, 1)), count
 
 
 def _split(

@@ -23,17 +23,6 @@ STRONGEST_DENIAL = 2.0  # log odds; fibres that show at one scale need not show 
 SEGMENT_CELL = 8  # pixels; sides are multiples of it, so that the pooling lines up
 
 
-def pick_device(device: str | None) -> torch.device:
-    """Return the named device, or the GPU if there is one."""
-    gpus = torch.cuda.device_count()
-    if device is None:
-        return torch.device("cuda" if gpus else "cpu")
-    known = ["cpu", *(["cuda"] if gpus else []), *(f"cuda:{index}" for index in range(gpus))]
-    if str(device) not in known:
-        raise ValueError(f"there is no device {device!r} here: choose from {', '.join(known)}")
-    return torch.device(device)
-
-
 class Network:
     """A trained network from `load_network`. Its methods may be called from several threads.
 
@@ -141,7 +130,7 @@ class Network:
         logits = torch.cat(parts)
         table = torch.column_stack([*model.judge(logits), logits])
         ends = np.cumsum([len(picture) for picture in pictures])
-        rows = np.split(table.double().cpu().numpy(), ends[:-1])
+        rows = np.split(table.cpu().double().numpy(), ends[:-1])
         return [combined(*pair) for pair in zip(rows, pictures, strict=True)]
 
     @torch.inference_mode()

@@ -13,6 +13,8 @@ from ._config import WIDTHS, Config
 SCENES = ("mixed", "stitched", *KINDS)
 MAX_STEPS = 10_000_000
 MAX_BATCH = 1024
+REPLAY = 0.5  # half of each batch is left for the photographs
+MAX_REPLAY = 0.95
 MAX_SEED = 2**32 - 1
 
 
@@ -41,6 +43,9 @@ class Recipe:
         As in `Config`.
     validation : int
         The most pictures to validate on.
+    replay : float
+        With `data`, the share of the training examples that are generated `scenes`, so that a
+        network keeps what it knew. By default a half with `start`, and else none.
     """
 
     model: str | None = None
@@ -55,17 +60,21 @@ class Recipe:
     width: int | None = None
     rho_step: float | None = None
     validation: int = 128
+    replay: float | None = None
 
     def __post_init__(self) -> None:
         check_choice("preset", self.preset, WIDTHS)
         check_choice("scenes", self.scenes, SCENES)
         self.config()
+        if self.replay is not None and self.data is None:
+            raise ValueError("replay mixes generated scenes into data: give both, or neither")
         for name, least, most in (
             ("steps", 1, MAX_STEPS),
             ("batch", 1, MAX_BATCH),
             ("rate", 1e-8, 1.0),
             ("seed", 0, MAX_SEED),
             ("validation", 1, 10_000),
+            ("replay", 0.0, MAX_REPLAY),
         ):
             if getattr(self, name) is not None:
                 vars(self)[name] = check_range(name, getattr(self, name), least, most)
@@ -80,20 +89,25 @@ class Recipe:
         return config
 
     def completed(self) -> Self:
-        """Return the recipe with the preset's steps, batch and rate filled in."""
+        """Return the recipe with the steps, batch, rate and replay filled in."""
         if self.preset == "paper":
             steps, batch, rate = 500 if self.scenes in ("normal", "longline") else 1000, 64, 1e-3
         else:
             steps, batch, rate = 2000, 8, 3e-3 if self.start else 1e-2
+        replay = REPLAY if self.replay is None and self.start and self.data else self.replay
         return replace(
-            self, steps=self.steps or steps, batch=self.batch or batch, rate=self.rate or rate
+            self,
+            steps=self.steps or steps,
+            batch=self.batch or batch,
+            rate=self.rate or rate,
+            replay=replay,
         )
 
     def command(self, out: str) -> str:
         """Return the command that follows this recipe. Weights get shared, so it has no paths."""
         words = ["fiber", "train", out]
         for name, value in asdict(self).items():
-            if value is not None and not (name == "scenes" and self.data):
+            if value is not None and not (name == "scenes" and self.data and not self.replay):
                 if name in ("data", "start"):
                     value = Path(value).name or Path(value).absolute().name
                 words += [f"--{name.replace('_', '-')}", str(value)]

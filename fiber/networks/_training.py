@@ -3,13 +3,12 @@
 import math
 import os
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor, distributed, nn
+from torch import Tensor, nn
 
 from houghkit._support.checks import check_range
 from houghkit._support.progress import track
@@ -18,10 +17,10 @@ from .._evaluation.metrics import score_angles, score_masks
 from ._checkpoint import Checkpoint
 from ._config import NAMES, TILE
 from ._curves import plot_curves
+from ._devices import pick_device, processes, shared
 from ._examples import Batches, Example, Source, sources, stacked
 from ._losses import loss
-from ._models import Model, build, resized
-from ._network import pick_device
+from ._models import HoughNetwork, Model, build, resized
 from ._optimizer import optimizers
 from ._recipe import Recipe
 from ._storage import load_weights, save_weights, shipped
@@ -49,17 +48,20 @@ def run(
     check_range("workers", workers, 0, MAX_WORKERS)
     recipe, out = recipe.completed(), Path(out)
     assert recipe.steps and recipe.batch and recipe.rate
-    with _processes(pick_device(device_name)) as (rank, world, device), torch.random.fork_rng([]):
+    with processes(pick_device(device_name)) as (rank, world, device), torch.random.fork_rng([]):
         if recipe.batch % world:
             raise ValueError(f"a batch of {recipe.batch} cannot be shared by {world} processes")
-        torch.manual_seed(recipe.seed)
+        # Nothing is drawn on a GPU, so the caller's generators there are left alone.
+        torch.default_generator.manual_seed(recipe.seed)
         model, commands = _first_model(recipe)
+        if isinstance(model, HoughNetwork):  # Eq. 8 has no gain
+            model.log_gain.requires_grad_(recipe.preset != "paper")
         commands.append(recipe.command(out.name))
         training, validation, count = sources(recipe, model.config)
         steppers = optimizers(model.to(device), recipe.preset, recipe.rate)
         state = Checkpoint(out, recipe, model, steppers)
         state.resume(overwrite)
-        parallel = nn.parallel.DistributedDataParallel(model) if world > 1 else model
+        parallel = shared(model) if world > 1 else model
         if rank == 0:
             state.save()  # an unwritable folder shows now, not after the first hour
             held_out = _held_out(validation, count, recipe.batch // world)
@@ -95,22 +97,6 @@ def run(
             plot_curves(state.history, out.with_suffix(".curves.png"))
             state.path.unlink()
     return state.history
-
-
-@contextmanager
-def _processes(device: torch.device) -> Iterator[tuple[int, int, torch.device]]:
-    """Yield this process's rank, the number of processes under torchrun, and its device."""
-    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
-        yield 0, 1, device
-        return
-    if device.type == "cuda":
-        device = pick_device(f"cuda:{os.environ['LOCAL_RANK']}")
-        torch.cuda.set_device(device)
-    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
-    try:
-        yield distributed.get_rank(), distributed.get_world_size(), device
-    finally:
-        distributed.destroy_process_group()
 
 
 def _first_model(recipe: Recipe) -> tuple[Model, list[str]]:

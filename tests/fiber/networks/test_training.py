@@ -16,9 +16,10 @@ import fiber
 from fiber import scenes
 from fiber._commands import app
 from fiber.networks import Config, Recipe, _training, train
-from fiber.networks._examples import Batches, Source, posed
+from fiber.networks._examples import Batches, Source, posed, sources
 from fiber.networks._losses import _judge_loss, loss
 from fiber.networks._models import build
+from fiber.networks._storage import read, write
 from houghkit.angles import difference
 
 TINY = Recipe(width=2, steps=4, batch=2, validation=2)
@@ -99,11 +100,15 @@ def test_the_paper_preset_is_section_4_1_2():
 def test_the_paper_loss_is_equation_8_on_the_mean_over_rho():
     config = Config("dhn", "paper", 2)
     batch = Batches(Source("normal", config, (0,)), 1, range(1))[0]
-    output = build(config)(batch.picture)
+    model = build(config)
+    output = model(batch.picture)
     odds, label = output.space[0].mean(1), torch.zeros(180)
     label[round(90 - batch.angle.item()) % 180] = 1
     expected = -(label * odds.log() + (1 - label) * (1 - odds).log()).sum()
     judging = _judge_loss(output.reading, batch.angle, torch.tensor([True]))
+    judging.backward()  # it trains the judge, and none of the paper's layers
+    reached = {name.split(".")[0] for name, p in model.named_parameters() if p.grad is not None}
+    assert reached == {"judge"}
     torch.testing.assert_close(loss(output, batch, "paper") - judging, expected, rtol=1e-4, atol=0)
 
 
@@ -111,7 +116,7 @@ def test_one_step_at_paper_size_moves_every_layer(out):
     (row,) = train(Recipe(preset="paper", scenes="background", steps=1, batch=1, validation=1), out)
     torch.manual_seed(0)
     first, after = build(Config(layout="paper", width=64)).state_dict(), load_file(out)
-    assert np.isfinite(row["loss"])
+    assert np.isfinite(row["loss"]) and after["log_gain"] == 0
     for name in (name for name in first if first[name].ndim == 4):
         # Adam's first step has the length of its rate.
         assert (after[name] - first[name]).abs().max() == pytest.approx(1e-3, rel=0.02)
@@ -145,6 +150,40 @@ def test_fine_tuning_on_a_folder_never_uses_its_masks(out, tmp_path):
         train(replace(recipe, start="unet"), tmp_path / "unet.safetensors")
 
 
+@pytest.mark.parametrize(
+    ("options", "each"), [({"start": "dhn"}, 3), ({}, 6), ({"start": "dhn", "replay": 1 / 3}, 4)]
+)
+def test_fine_tuning_replays_scenes_and_shows_every_photograph_alike(tmp_path, options, each):
+    scenes.write_dataset(tmp_path, "normal", count=3, size=32)
+    recipe = Recipe(data=str(tmp_path), **options).completed()
+    training, validation, _ = sources(recipe, Config("dhn"))
+    shown = [training(number)[0].angle for number in range(12)]
+    assert [shown.count(np.float32(s.angle)) for s in training.pictures] == [each] * 2
+    assert validation(1)[0].angle == np.float32(validation.pictures[0].angle)
+
+
+def test_a_checkpoint_that_names_no_replay_resumes(out):
+    def stop(row):
+        if row["step"] == 3:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train(TINY, out, report=stop)
+    tensors, facts = read(f"{out}.checkpoint", "a checkpoint")
+    del facts["recipe"]["replay"]
+    write(f"{out}.checkpoint", "a checkpoint", tensors, **facts)
+    resumed = []
+    train(TINY, out, report=resumed.append)
+    assert [row["step"] for row in resumed] == [3, 4]
+
+
+def test_training_leaves_the_callers_random_numbers_alone(out, monkeypatch):
+    reseeded, before = [], torch.get_rng_state()
+    monkeypatch.setattr(torch.cuda, "manual_seed_all", reseeded.append)
+    train(replace(TINY, steps=1), out)
+    assert reseeded == [] and torch.equal(torch.get_rng_state(), before)
+
+
 def test_the_unet_trains_on_masks_with_a_worker_as_without(out):
     recipe, other = replace(TINY, model="unet", scenes="background"), out.with_name("other")
     assert "iou" in train(recipe, out)[-1]
@@ -158,6 +197,7 @@ def test_the_unet_trains_on_masks_with_a_worker_as_without(out):
         ("--model vgg", 2, "unknown network"),
         ("--steps 0", 2, "steps must be"),
         ("--rate nan", 2, "rate must be"),
+        ("--replay 0.5", 2, "give both"),
         ("--start dhn --model unet", 3, "leave out what differs"),
         ("--data nowhere", 3, "nowhere"),
         ("--device tpu", 3, "no device"),
@@ -183,7 +223,7 @@ print(os.environ["RANK"], sum(p.double().sum().item() for p in models[0].paramet
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
-def test_two_processes_under_torchrun_train_one_model(out, tmp_path):
+def test_two_processes_under_torchrun_train_one_model(out, tmp_path, monkeypatch):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -202,13 +242,16 @@ def test_two_processes_under_torchrun_train_one_model(out, tmp_path):
     saved = fiber.load_network(weights=out).model.parameters()
     assert sums["0"] == sums["1"]
     assert float(sums["0"]) == pytest.approx(sum(p.double().sum().item() for p in saved))
+    monkeypatch.undo()  # validate as the two did
+    train(Recipe(width=2, steps=2, batch=2, validation=2), tmp_path / "alone")
+    torch.testing.assert_close(load_file(out), load_file(tmp_path / "alone"), rtol=1e-3, atol=1e-4)
 
 
 def test_a_damaged_picture_is_named_even_from_a_worker(out, tmp_path):
     scenes.write_dataset(tmp_path / "set", "normal", count=8, size=32, splits=True)
     for sample in scenes.read_dataset(tmp_path / "set", split="train"):
         sample.file.write_text("not a picture")
-    with pytest.raises((ValueError, OSError), match=r"^[^\n]*\.png is damaged[^\n]*$"):
+    with pytest.raises((ValueError, OSError), match=r"^[^\n]*\.png is no picture[^\n]*$"):
         train(replace(TINY, data=str(tmp_path / "set")), out, workers=1)
 
 
