@@ -12,3 +12,11 @@ def is_network(method: str) -> bool:
     """Say if `method` names a network and not a baseline. Any other name raises ValueError."""
     check_choice("method", method, (*baselines.METHODS, *networks.NAMES))
     return method in networks.NAMES
+
+
+def check_no_device(device: str | None) -> None:
+    """Refuse a device that would go unused, for a call without a network."""
+    if device not in (None, "cpu"):
+        raise ValueError(
+            f"only the networks can run on {device!r}: name one, or leave the device out"
+        )

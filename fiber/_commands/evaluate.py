@@ -11,7 +11,7 @@ from houghkit._support.progress import track
 from houghkit._support.rows import Column, Format, write_rows
 
 from ._lists import names
-from ._options import Encoding
+from ._options import Device, Encoding
 
 _METHOD_HELP = (
     "An estimator such as fft, a network such as attnorm_dhn, 'baselines' for every estimator or "
@@ -26,6 +26,7 @@ def evaluate(
         list[Path] | None,
         Option(metavar="FILE", help="A network from `fiber train`; may be repeated."),
     ] = None,
+    device: Device = None,
     split: Annotated[str, Option(help="train, val, test or all, if the set has splits.")] = "test",
     encoding: Encoding = None,
     format: FormatOption = Format.table,
@@ -47,7 +48,7 @@ def evaluate(
     with usage_errors():
         wanted = None if split.lower() == "all" else split
         samples = read_dataset(folder, split=wanted, encoding=encoding)
-        chosen = _evaluate.load_methods(list(dict.fromkeys(methods)), weights or [])
+        chosen = _evaluate.load_methods(list(dict.fromkeys(methods)), weights or [], device)
     if samples[0].split and split.lower() != "all":
         say(f"scoring the {len(samples)} pictures of the split {samples[0].split}")
     scores = _evaluate.score_methods(samples, chosen, track)

@@ -66,6 +66,7 @@ def inspect(
     weights: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A network from `fiber train`.")
     ] = None,
+    device: options.Device = None,
     roi: options.Roi = None,
     mask: options.Mask = None,
     zero: options.Zero = "0",
@@ -106,6 +107,7 @@ def inspect(
             families=families,
             method=method,
             weights=weights,
+            device=device,
             mask=mask,
             encoding=encoding,
             **options.view_keywords(roi, zero, clockwise, frame, frame_size),

@@ -18,7 +18,7 @@ from houghkit._support.inputs import StrPath
 from houghkit.angles import difference
 
 from .. import networks
-from .._methods import DEFAULT_METHOD, is_network
+from .._methods import DEFAULT_METHOD, check_no_device, is_network
 from ..scenes import Sample, read_dataset
 from ..scenes._dataset import Progress
 from .metrics import mean, median, score_angles, score_masks
@@ -94,6 +94,7 @@ def evaluate(
     methods: str | Estimator | Sequence[str | Estimator] | None = None,
     *,
     weights: StrPath | Sequence[StrPath] = (),
+    device: str | None = None,
     split: str | None = "test",
     progress: Progress | None = None,
 ) -> list[Score]:
@@ -109,6 +110,8 @@ def evaluate(
         "robust_hough".
     weights : path or sequence of paths
         Trained networks to score as well, each under its file's name.
+    device : str, optional
+        Where the networks run, as in `load_network`.
     split : str or None
         Of a folder that has splits, the one to score; None for all.
     progress : callable, optional
@@ -127,14 +130,19 @@ def evaluate(
     if isinstance(methods, str) or callable(methods):
         methods = [methods]
     files = [weights] if isinstance(weights, str | os.PathLike) else weights
-    return score_methods(samples, load_methods(methods or [], files), progress)
+    return score_methods(samples, load_methods(methods or [], files, device), progress)
 
 
-def load_methods(methods: Sequence[str | Estimator], weights: Sequence[StrPath]) -> list[_Method]:
+def load_methods(
+    methods: Sequence[str | Estimator], weights: Sequence[StrPath], device: str | None
+) -> list[_Method]:
     """Look up the methods and load the networks, so that a wrong name fails before any work."""
-    chosen = [_method(method) for method in methods]
-    chosen += [_network(os.fspath(file), networks.load_network(weights=file)) for file in weights]
-    return chosen or [_method(DEFAULT_METHOD)]
+    chosen = [_method(method, device) for method in methods]
+    for file in weights:
+        chosen.append(_network(os.fspath(file), networks.load_network(weights=file, device=device)))
+    if not weights and not any(method in networks.NAMES for method in methods):
+        check_no_device(device)
+    return chosen or [_method(DEFAULT_METHOD, device)]
 
 
 def score_methods(
@@ -156,11 +164,11 @@ def score_methods(
     return [_score(kind, chosen[place], own) for (kind, place), own in trials.items()]
 
 
-def _method(method: str | Estimator) -> _Method:
+def _method(method: str | Estimator, device: str | None) -> _Method:
     if callable(method):
         return _Method(getattr(method, "__name__", type(method).__name__), method, None)
     if is_network(method):
-        return _network(method, networks.load_network(method))
+        return _network(method, networks.load_network(method, device=device))
     segment = fiber.find_ply if method == DEFAULT_METHOD else None
     return _Method(method, partial(baselines.estimate, method=method), segment)
 

@@ -52,6 +52,7 @@ def inspect(
     families: int = 1,
     method: str | None = None,
     weights: StrPath | None = None,
+    device: str | None = None,
     roi: ArrayLike | None = None,
     mask: StrPath | ArrayLike | None = None,
     zero: float = 0.0,
@@ -82,6 +83,8 @@ def inspect(
         One of `baselines.METHODS`, by default "robust_hough", or the name of a network.
     weights : path, optional
         A network from ``fiber train``.
+    device : str, optional
+        Where a network runs, as in `load_network`.
     roi : (x, y, width, height), optional
         The pixels that count.
     mask : path or (H, W) bool array, optional
@@ -115,7 +118,7 @@ def inspect(
     plies = match_plies(paths, common, layup, plan, encoding, has_tolerance=tolerance is not None)
     if isinstance(common.mask, Path):
         load_mask(common.mask)  # One that cannot be read is the caller's error, not each row's.
-    measuring = check_method(method, weights, families, plies)
+    measuring = check_method(method, weights, device, families, plies)
     settings = Settings(*measuring, families, camera, layup, None if plan is None else Path(plan))
     return Inspection(plies, settings, executor)
 
@@ -128,6 +131,7 @@ def inspect_image(
     families: int = 1,
     method: str | None = None,
     weights: StrPath | None = None,
+    device: str | None = None,
     roi: ArrayLike | None = None,
     mask: ArrayLike | None = None,
     zero: float = 0.0,
@@ -151,7 +155,7 @@ def inspect_image(
     """
     camera = check_camera(zero, clockwise, frame, frame_size)
     ply = common_ply(target, tolerance, roi, mask)
-    settings = Settings(*check_method(method, weights, families, [ply]), families, camera)
+    settings = Settings(*check_method(method, weights, device, families, [ply]), families, camera)
     return judge(_view(image, ply, settings), Evidence(ply, settings))
 
 

@@ -17,7 +17,7 @@ from houghkit._support.inputs import StrPath
 
 from .. import networks
 from .._camera.view import Camera, View
-from .._methods import DEFAULT_METHOD, is_network
+from .._methods import DEFAULT_METHOD, check_no_device, is_network
 from .._plans.plan import Ply
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ class Settings:
 
     method: str
     weights: Path | None
+    device: str | None
     families: int
     camera: Camera
     layup: str | None = None
@@ -48,28 +49,34 @@ class Settings:
 
     def measure_together(self, views: Sequence[View]) -> list[Orientation]:
         """A network's answers for several views, which it finds faster than one by one."""
-        network = _network(self.method, self.weights)
+        network = _network(self.method, self.weights, self.device)
         return network.estimate_many([v.picture for v in views], [v.mask for v in views])
 
 
 def check_method(
-    method: str | None, weights: StrPath | None, families: int, plies: Sequence[Ply]
-) -> tuple[str, Path | None]:
-    """Return the method's name and weights, having made sure that they can measure `plies`."""
+    method: str | None,
+    weights: StrPath | None,
+    device: str | None,
+    families: int,
+    plies: Sequence[Ply],
+) -> tuple[str, Path | None, str | None]:
+    """Return the method's name, weights and device, once sure that they can measure `plies`."""
     check_range("families", families, 1, MAX_FAMILIES)
     path = None if weights is None else Path(weights).absolute()
     if method is not None and not is_network(method) and path:
         raise ValueError(f"{method} has no weights; they are for {', '.join(networks.ANGLE_NAMES)}")
     if path or method in networks.NAMES:
-        network = _network(method or networks.ANGLE_NAMES[-1], path)
+        network = _network(method or networks.ANGLE_NAMES[-1], path, device)
         if not network.measures:
             known = (*baselines.METHODS, *networks.ANGLE_NAMES)
             raise ValueError(f"{network.name} gives no angle: choose from {', '.join(known)}")
         method = network.name
+    else:
+        check_no_device(device)
     method = method or DEFAULT_METHOD
     if method != DEFAULT_METHOD and (families > 1 or any(len(p.targets) > 1 for p in plies)):
         raise ValueError(f"{method} measures one direction; cloth needs {DEFAULT_METHOD}")
-    return method, path
+    return method, path, device
 
 
 def stamp(path: Path) -> Stamp:
@@ -88,12 +95,14 @@ def _read_mask(path: Path, _: Stamp) -> NDArray[np.bool_]:
     return read_mask(path)
 
 
-def _network(name: str, weights: Path | None) -> "Network":
+def _network(name: str, weights: Path | None, device: str | None) -> "Network":
     if weights is None:
-        return _load_network(name, None, None)
-    return _load_network(networks.ANGLE_NAMES[-1], weights, stamp(weights))
+        return _load_network(name, None, None, device)
+    return _load_network(networks.ANGLE_NAMES[-1], weights, stamp(weights), device)
 
 
 @lru_cache(maxsize=2)
-def _load_network(name: str, weights: Path | None, _: Stamp | None) -> "Network":
-    return networks.load_network(name, weights=weights)
+def _load_network(
+    name: str, weights: Path | None, _: Stamp | None, device: str | None
+) -> "Network":
+    return networks.load_network(name, weights=weights, device=device)
