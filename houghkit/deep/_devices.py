@@ -19,7 +19,8 @@ def _cuda_fault(device: torch.device) -> str | None:
     try:
         from . import _cuda
 
-        _cuda.transform(torch.ones(1, 1, 1, 1, device=device), Grid((1, 1)), False, False, False)
+        pixel = torch.ones(1, 1, 1, 1, dtype=torch.float32, device=device)
+        _cuda.transform(pixel, Grid((1, 1)), False, False, False)
     except torch.OutOfMemoryError:  # that passes, and must not be remembered
         raise
     except Exception as error:  # the driver, NVVM and numba-cuda's imports each raise their own

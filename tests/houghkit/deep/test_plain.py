@@ -68,7 +68,7 @@ def test_a_gpu_that_cannot_compile_falls_back_and_says_why(monkeypatch, request)
     broken.transform = fail
     monkeypatch.setattr(houghkit.deep, "_cuda", broken, raising=False)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(torch, "ones", lambda *shape, device: None)
+    monkeypatch.setattr(torch, "ones", lambda *shape, **options: None)
     assert not has_kernels("cuda")
     with pytest.warns(RuntimeWarning, match=r"Missing libdevice file\.\).*\.\[cuda\]"):
         assert _devices.back_end(torch.device("cuda")) is _plain.transform

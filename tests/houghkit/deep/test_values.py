@@ -53,6 +53,15 @@ def test_maps_of_many_tiles_strips_and_slabs(device, shape, slab_votes, monkeypa
         assert_near(deep_backproject(y, grid), reference.backproject(y, grid), 0)
 
 
+@pytest.mark.parametrize("layout", FORMATS, ids=str)
+def test_a_result_on_huge_pages_is_like_any_other(layout, monkeypatch):
+    x = whole_numbers(2, 3, 5, 6, layout=layout).requires_grad_()
+    expected = deep_hough(x)
+    monkeypatch.setattr(_cpu, "HUGE", 0)
+    votes = deep_hough(x).mul_(1)
+    assert torch.equal(votes, expected) and votes.stride() == expected.stride()
+
+
 def test_a_repeated_channel_is_not_taken_for_adjacent_ones():
     x = whole_numbers(2, 2, 1, 7, layout=torch.channels_last)  # lanes start at 0, 1, 14, 15 … 15
     grid = Grid((1, 7), n_angles=1)
