@@ -16,9 +16,9 @@ from houghkit._support.files import write_image
 
 COMMANDS = [
     "fiber inspect {folder}/plies",
-    "fiber inspect --target 30 --report r.html {folder}/plies",
+    "fiber inspect --target 30 --report r.html {folder}/plies --overwrite",
     "fiber inspect --method attnorm_dhn {folder}/plies",
-    "fiber map {folder}/plies/0.png --csv grid.csv",
+    "fiber map {folder}/plies/0.png --csv {folder}/grid.csv",
     "fiber synth {folder}/set --count 8 --kind both --size {size}",
     "fiber evaluate {folder}/set",
     "fiber train {folder}/net.safetensors --data {folder}/set --steps 4 --batch 2",

@@ -48,8 +48,10 @@ def read_book(path: StrPath, encoding: str | None, has_tolerance: bool) -> list[
 
 
 def _is_core(record: Record) -> bool:
+    """A row with a picture is a ply, whatever its notes say, unless its target is the core."""
     has_angle = re.search("[0-9]", plain(record["target"]))
-    return not has_angle and any(re.search(rf"\b{CORE}\b", plain(cell)) for cell in record.row)
+    cells = [record["target"]] if record["file"] else record.row
+    return not has_angle and any(re.search(rf"\b{CORE}\b", plain(cell)) for cell in cells)
 
 
 def _refuse_lost_limit(table: Table) -> None:

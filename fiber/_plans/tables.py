@@ -58,7 +58,7 @@ class Record:
 
 
 class Table(NamedTuple):
-    """A table's header, its rows, and the titles and comments that were passed over."""
+    """A table's header, its rows, and the titles, comments and other sheets that were passed over."""
 
     header: Record
     records: list[Record]
@@ -89,7 +89,8 @@ def read_table(
     columns are passed over. Required cells are never empty, and there is at least one row.
     """
     path = Path(path)
-    sheet, start, headings = _find_header(path, read_sheets(path, encoding), required, optional)
+    sheets = read_sheets(path, encoding)
+    sheet, start, headings = _find_header(path, sheets, required, optional)
     columns = _place_columns(Record(path, start, headings, {}), required, optional)
     table = Table(Record(path, start, headings, columns), [], [])
     width = max(place for place, heading in enumerate(headings) if heading) + 1
@@ -110,6 +111,10 @@ def read_table(
         table.records.append(record)
     if not table.records:
         raise ValueError(f"{path} has no rows below its header")
+    for other in sheets:
+        if other.title != sheet.title:
+            notes = islice(other.rows(), MAX_TITLE_ROWS)
+            table.remarks.extend(Record(path, line, cells, {}) for line, cells in notes)
     return table
 
 

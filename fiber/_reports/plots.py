@@ -34,7 +34,9 @@ def plot_ply(image: ArrayLike, rows: Row | Iterable[Row], ax: Axes | None = None
         for name, points in outlines(row).items():
             style, width = _STYLES[name]
             ax.plot(*points.T, style, color=COLORS[name], linewidth=width, label=name)
-    verdicts = (r.status if r.angle is None else f"{r.angle:.1f}° {r.status}" for r in rows)
+    verdicts = (
+        r.status if r.angle is None else f"{round(r.angle, 1) % 180:.1f}° {r.status}" for r in rows
+    )
     ax.set_title(", ".join(verdicts))
     return ax
 
@@ -84,7 +86,7 @@ def plot_map(local: AngleMap, image: ArrayLike | None = None, ax: Axes | None = 
         ax.set_title("no fibres found")
         return ax
     ax.plot(waviness.x, waviness.y, "o", color=COLORS["planned"], markersize=16, fillstyle="none")
-    title = f"mean {waviness.mean:.1f}°, spread {waviness.spread:.1f}°"
+    title = f"mean {round(waviness.mean, 1) % 180:.1f}°, spread {waviness.spread:.1f}°"
     title += f", largest {waviness.largest:+.1f}°"
     if np.isfinite(waviness.wavelength):
         title += f", wavelength {waviness.wavelength:.0f} px"

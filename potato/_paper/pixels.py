@@ -30,6 +30,7 @@ JUDGED_PICTURES = 16  # a random choice of so many judges rival models
 SHAPES_FIT = 0.9  # shapes are checked if that would keep this share of the training masks
 LEAST_INVERTED = 0.005  # of a picture: less that is left out of a mask may be an eye or a gap
 MOSTLY_TUBERS = 0.7  # gaps in a heap are pointed, and fewer of them pass for tubers
+WHOLE_FRAME, LARGEST_GAPS = 0.98, 0.03  # a heap with so many gaps has some on the frame too
 LOOKED_AT = 500_000  # pixels of a picture, evenly spread, from which those are taken
 
 Mask = NDArray[np.bool_]
@@ -64,14 +65,15 @@ def pairs(images: Iterable[Any], masks: Iterable[Any]) -> Iterator[tuple[Bytes, 
 
 
 def check_not_inverted(rgb: Bytes, mask: Mask) -> None:
-    """Refuse a mask that runs along the frame, while what it leaves out is shaped like tubers."""
+    """Refuse a mask that runs along the frame, and leaves out tubers' shapes or the middle."""
     frame = np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
     if frame.mean() <= 0.5 or mask.all():
         return
     left_out = shrink((~mask).view(np.uint8))
     area = cv2.countNonZero(left_out)
     tubers = cv2.countNonZero(keep_tubers(left_out, shrink(rgb)).mask * left_out)
-    if area > LEAST_INVERTED * left_out.size and tubers > MOSTLY_TUBERS * area:
+    is_enclosed = frame.mean() > WHOLE_FRAME and area > LARGEST_GAPS * left_out.size
+    if is_enclosed or (area > LEAST_INVERTED * left_out.size and tubers > MOSTLY_TUBERS * area):
         raise ValueError("the mask looks inverted: it must be white on potato, and black elsewhere")
 
 

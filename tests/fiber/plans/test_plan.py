@@ -191,3 +191,22 @@ def test_a_workbook_with_a_limit_merged_over_two_rows(folder):
 def test_a_doubtful_workbook_is_refused(folder, change, cause):
     with pytest.raises(ValueError, match=cause):
         workbook(folder, change)
+
+
+def test_a_limit_on_a_sheet_of_notes_is_not_lost(folder):
+    def change(sheet):
+        del sheet["C1"], sheet["C2"], sheet["C4"]
+        sheet.parent.active.append(["Tolerance", 1])
+
+    with pytest.raises(ValueError, match="'Tolerance 1' seems to state a tolerance"):
+        workbook(folder, change)
+
+
+def test_a_ply_beside_the_core_is_no_core(folder):
+    with pytest.raises(ValueError, match="line 3: target is empty"):
+        matched(folder, "file;target;note\nply1;0\nply2;;on the core")
+
+
+def test_ply_numbers_that_were_saved_as_floats(folder):
+    (first, *_) = matched(folder, "ply,file,target\n7.0,ply1,0")
+    assert (first.number, first.name) == (7, "7")

@@ -7,10 +7,7 @@ import time
 import numpy as np
 import pytest
 
-import houghkit
-from houghkit._support import batch
 from houghkit._support.batch import map_in_order
-from houghkit._support.files import write_image
 from houghkit._support.inputs import list_pictures
 from houghkit._support.rows import Column, write_rows
 
@@ -84,30 +81,3 @@ def test_an_angle_is_never_written_as_180():
         file = io.StringIO()
         write_rows([{"a": angle}, {"a": 179.99}], [Column("a", 2, axial=True)], format, file)
         assert file.getvalue().split() == ["a", text, "179.99"]
-
-
-@pytest.fixture
-def many_threads():
-    before = houghkit.get_num_threads()
-    houghkit.set_num_threads(16)
-    yield
-    houghkit.set_num_threads(before)
-
-
-def test_a_batch_holds_few_huge_pictures_at_once(many_threads, tmp_path, monkeypatch):
-    monkeypatch.setattr(batch, "MAX_PIXELS_AT_ONCE", 250)
-    for name, side in ("small.png", 2), ("large.png", 10), ("over.png", 20):
-        write_image(tmp_path / name, np.zeros((side, side), np.uint8))
-    held, totals = [], []
-
-    def job(name):
-        houghkit.read_image(tmp_path / "small.png")
-        size = houghkit.read_image(tmp_path / name).size
-        held.append(size)
-        time.sleep(0.005)
-        totals.append(sum(held))
-        held.remove(size)
-        return size
-
-    assert list(map_in_order(job, ["large.png"] * 30 + ["over.png"] * 2)) == [100] * 30 + [400] * 2
-    assert set(totals) <= {100, 200, 400} and totals.count(400) == 2

@@ -4,6 +4,7 @@ import runpy
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -11,6 +12,7 @@ import numpy as np
 import pytest
 
 import houghkit
+from houghkit._support import batch
 from houghkit._support.files import write_image, written_whole
 from houghkit._support.jit import kernel
 from houghkit._support.threads import parallel
@@ -96,3 +98,25 @@ def test_a_broken_cache_costs_only_a_compilation(tmp_path, monkeypatch, spoil):
         monkeypatch.setattr("os.replace", Mock(side_effect=OSError(28, "No space left on device")))
     assert kernel(double)(3) == 6
     assert all(file.stat().st_size for file in cache.glob("*.nb*")) == (spoil != "full disk")
+
+
+def test_a_batch_holds_few_huge_pictures_at_once(three_threads, tmp_path, monkeypatch):
+    monkeypatch.setattr(batch, "MAX_PIXELS_AT_ONCE", 250)
+    for name, side in ("small.png", 2), ("large.png", 10), ("over.png", 20):
+        write_image(tmp_path / name, np.zeros((side, side), np.uint8))
+    held, totals = [], []
+
+    def job(name):
+        houghkit.read_image(tmp_path / "small.png")
+        size = houghkit.read_image(tmp_path / name).size
+        held.append(size)
+        time.sleep(0.005)
+        totals.append(sum(held))
+        held.remove(size)
+        return size
+
+    assert (
+        list(batch.map_in_order(job, ["large.png"] * 30 + ["over.png"] * 2))
+        == [100] * 30 + [400] * 2
+    )
+    assert set(totals) <= {100, 200, 400} and totals.count(400) == 2
