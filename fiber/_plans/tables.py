@@ -58,7 +58,7 @@ class Record:
 
 
 class Table(NamedTuple):
-    """A table's header, its rows, and the titles, comments and other sheets that were passed over."""
+    """A table's header and rows, and the titles, comments and other sheets around them."""
 
     header: Record
     records: list[Record]
