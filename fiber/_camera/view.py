@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 from houghkit import Picture, angles
 from houghkit._support.grey import moderate_grey
 from houghkit._support.pictures import check_masked
+from houghkit._support.roi import Roi, check_numbers, place_roi
 
-Roi = tuple[int, int, int, int]
 Points = NDArray[np.float64]
 
 # Where the table lies this many times farther away than at the middle, it is left out: toward the
@@ -89,8 +89,8 @@ def check_camera(
         return Camera(rosette)
     if frame is None or frame_size is None:
         raise ValueError("a frame needs both its corners and its size (--frame and --frame-size)")
-    corners = _numbers(frame, 8, "the frame is eight numbers, x1,y1,…,x4,y4").reshape(4, 2)
-    size = _numbers(frame_size, 2, "the frame's size is two numbers, WxH")
+    corners = check_numbers(frame, 8, "the frame is eight numbers, x1,y1,…,x4,y4").reshape(4, 2)
+    size = check_numbers(frame_size, 2, "the frame's size is two numbers, WxH")
     if not (size > 0).all():
         raise ValueError(f"the frame's width and height must be positive, got {frame_size!s}")
     dx, dy = (np.roll(corners, -1, axis=0) - corners).T
@@ -103,27 +103,6 @@ def check_camera(
     return Camera(rosette, tuple(corners.ravel().tolist()), tuple(size.tolist()))
 
 
-def check_roi(roi: ArrayLike | None) -> Roi | None:
-    """Check a region of interest: left, top, width and height in pixels."""
-    if roi is None:
-        return None
-    form = "the region is four whole numbers of pixels, x,y,width,height"
-    x, y, width, height = (round(value) for value in _numbers(roi, 4, form))
-    if min(x, y) < 0 or min(width, height) < 1:
-        raise ValueError(f"{form}, with a positive size, got {x},{y},{width},{height}")
-    return x, y, width, height
-
-
-def _numbers(values: ArrayLike, count: int, form: str) -> Points:
-    try:
-        numbers = np.asarray(values, np.float64).ravel()
-    except (ValueError, TypeError):
-        numbers = np.empty(0)
-    if len(numbers) != count or not (np.abs(numbers) < 1e9).all():
-        raise ValueError(f"{form}, got {values!s}")
-    return numbers
-
-
 def make_view(
     image: ArrayLike | Picture, mask: ArrayLike | None, roi: Roi | None, camera: Camera
 ) -> View:
@@ -131,13 +110,7 @@ def make_view(
     picture, counts = check_masked(image.pixels if isinstance(image, Picture) else image, mask)
     if isinstance(image, Picture) and image.opaque is not None:
         counts = image.opaque if counts is None else counts & image.opaque
-    height, width = picture.shape[:2]
-    x, y, w, h = roi or (0, 0, width, height)
-    if x + w > width or y + h > height:
-        raise ValueError(
-            f"the region {x},{y},{w},{h} (x,y,width,height) reaches beyond the picture's"
-            f" {width} × {height} pixels"
-        )
+    x, y, w, h = place_roi(roi, picture.shape)
     if counts is not None:
         left, top, w, h = cv2.boundingRect(counts[y : y + h, x : x + w].astype(np.uint8))
         if not w:

@@ -13,9 +13,10 @@ import baselines
 from baselines import Orientation
 from houghkit import Picture, angles
 from houghkit._support.files import written_whole
+from houghkit._support.roi import check_roi
 from houghkit._support.rows import Column, write_rows
 
-from .._camera.view import Points, check_camera, check_roi, make_view
+from .._camera.view import Points, check_camera, make_view
 from .groups import MIN_WINDOWS, groups, hold_fibers
 from .levels import CLEAR_STRENGTH, SMALL_SIDE, Level, fiber_level
 from .patches import MIN_SIDE

@@ -14,8 +14,8 @@ from numpy.typing import ArrayLike
 
 from houghkit import angles
 from houghkit._support.inputs import StrPath, list_pictures, natural_key
+from houghkit._support.roi import Roi, check_roi, split_numbers
 
-from .._camera.view import Roi, check_roi
 from .book import MAX_TOLERANCE, read_book
 from .layup import parse_layup
 from .spelling import parse_degrees, parse_tolerance, plain
@@ -115,7 +115,7 @@ def check_tolerance(tolerance: float) -> float:
 
 def parse_roi(text: str) -> Roi | None:
     """Read a region as it is typed: ``10,20,300,200``, or with spaces or semicolons."""
-    return check_roi(re.split(r"[,; ]+", plain(text).strip("()[] ")))
+    return check_roi(split_numbers(plain(text)))
 
 
 def is_cross(text: str) -> bool:
