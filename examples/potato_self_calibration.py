@@ -1,4 +1,4 @@
-"""How good is the mask with no model, and how many tubers does it show?"""
+"""With no model, how many pictures come out right, flagged, or wrong without a word?"""
 
 import numpy as np
 from _potato_pictures import options_and_pictures
@@ -17,17 +17,10 @@ if options.folder is None:
         for belt in ("blue", "green", "white", "black")
     }
 
-print("| Rig | Pictures | Refused | Mean IoU | Lowest | Tubers counted |\n|" + "---|" * 6)
+print("| Rig | Right | Flagged | Wrong | Mean IoU | Lowest |\n|" + "---|" * 6)
 for rig, pictures in rigs.items():
-    overlaps, counts = [], []
-    for rgb, truth in pictures:
-        try:
-            mask = potato.segment(rgb)
-        except ValueError:
-            continue
-        overlaps.append(potato.score(mask, truth).iou)
-        counts.append(len(potato.tubers(mask)))
-    tally = ", ".join(f"{count} in {counts.count(count)}" for count in sorted(set(counts)))
-    refused = len(pictures) - len(overlaps)
-    mean, lowest = (np.mean(overlaps), min(overlaps)) if overlaps else (np.nan, np.nan)
-    print(f"| {rig} | {len(pictures)} | {refused} | {mean:.3f} | {lowest:.3f} | {tally} |")
+    results = [potato.assess(rgb, truth) for rgb, truth in pictures]
+    outcomes = [result.outcome for result in results]
+    tally = " | ".join(str(outcomes.count(name)) for name in ("right", "flagged", "wrong"))
+    overlaps = [result.scores.iou for result in results]
+    print(f"| {rig} | {tally} | {np.mean(overlaps):.3f} | {min(overlaps):.3f} |")

@@ -1,9 +1,13 @@
+from ._evaluate import Assessment as Assessment
 from ._evaluate import Scores as Scores
+from ._evaluate import assess as assess
 from ._evaluate import compare_optimizers as compare_optimizers
 from ._evaluate import evaluate as evaluate
 from ._evaluate import score as score
 from ._files import read_labelled as read_labelled
 from ._files import read_patches as read_patches
+from ._grade import Graded as Graded
+from ._grade import grade as grade
 from ._paper.colour import COMPONENTS as COMPONENTS
 from ._paper.colour import components as components
 from ._paper.colour import spreads as spreads
@@ -15,6 +19,7 @@ from ._paper.train import train as train
 from ._scenes import make_scene as make_scene
 from ._segment import classify as classify
 from ._segment import segment as segment
+from ._summary import summarize as summarize
 from ._tubers.measure import Tuber as Tuber
 from ._tubers.measure import label_tubers as label_tubers
 from ._tubers.measure import tubers as tubers

@@ -4,18 +4,22 @@ import time
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
 from houghkit._support.checks import check_range
 
 from ._checks import check_plane
+from ._grade import grade
 from ._paper.model import Model
 from ._paper.pixels import pairs
 from ._paper.train import OPTIMIZERS, train
-from ._segment import segment
+from ._segment import find
+from ._tubers.measure import regions
 
 MAX_RUNS = 1000
+RIGHT_IOU = 0.85  # leaves room for a painted mask's rough edge, and none for a lost half
 
 
 class Scores(NamedTuple):
@@ -25,6 +29,18 @@ class Scores(NamedTuple):
     far: float  #: false acceptance rate: background taken for potato
     frr: float  #: false rejection rate: potato taken for background
     iou: float  #: intersection over union; 1 if both masks are empty
+
+
+class Assessment(NamedTuple):
+    """How one picture came out, in pixels and in counts."""
+
+    scores: Scores
+    tubers: int  #: that are "ok"
+    doubtful: int
+    true_tubers: int
+    outcome: str  #: "right"; "flagged" if refused, or the doubts cover the error; else "wrong"
+    message: str | None
+    refused: bool
 
 
 def score(mask: ArrayLike, truth: ArrayLike) -> Scores:
@@ -47,9 +63,54 @@ def score(mask: ArrayLike, truth: ArrayLike) -> Scores:
 def evaluate(
     images: Iterable[ArrayLike], masks: Iterable[ArrayLike], model: Model | None = None
 ) -> Scores:
-    """Segment each picture, with `model` or with none, and return the mean of their scores."""
-    scores = [score(segment(rgb, model), truth) for rgb, truth in pairs(images, masks)]
+    """Segment each picture, with `model` or with none, and return the mean of their scores.
+
+    A refused picture counts as one in which nothing was found, with an IoU of 0.
+    """
+    scores = []
+    for rgb, truth in pairs(images, masks):
+        found = find(rgb, model)
+        scores.append(_missed(truth) if found.guess.refusal else score(found.mask, truth))
     return Scores(*np.mean(scores, axis=0).tolist())
+
+
+def assess(
+    rgb: ArrayLike, truth: ArrayLike, model: Model | None = None, *, count: int | None = None
+) -> Assessment:
+    """Grade a picture, and compare its mask and its count with the true ones.
+
+    It is right if the tubers that are "ok" are as many as the true ones, and their IoU is at least
+    0.85. The true `count` is by default that of `tubers` on the true mask.
+
+    Examples
+    --------
+    >>> from potato import make_scene
+    >>> assess(*make_scene(count=4))[1:5]
+    (4, 0, 4, 'right')
+    """
+    graded = grade(rgb, model)
+    true = check_plane(truth, graded.mask.shape)
+    count = len(regions(true)) if count is None else check_range("count", count, 0, true.size)
+    if graded.status == "error":
+        return Assessment(_missed(true), 0, 0, count, "flagged", graded.message, True)
+    scores = score(graded.mask, true)
+    sure = sum(tuber.status == "ok" for tuber in graded.tubers)
+    trusted = np.zeros(true.shape, np.uint8)
+    for outlines in graded.outlines[:sure]:
+        cv2.drawContours(trusted, outlines, -1, 1, cv2.FILLED)
+    if sure == count and score(trusted & graded.mask, true).iou >= RIGHT_IOU:
+        outcome = "right"
+    elif graded.message or (sure < count <= len(graded.tubers)):
+        outcome = "flagged"
+    else:
+        outcome = "wrong"
+    return Assessment(
+        scores, sure, len(graded.tubers) - sure, count, outcome, graded.message, False
+    )
+
+
+def _missed(truth: ArrayLike) -> Scores:
+    return score(np.zeros_like(truth), truth)._replace(iou=0.0)
 
 
 def compare_optimizers(

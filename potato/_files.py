@@ -159,7 +159,7 @@ def output_names(pictures: Sequence[Path], folder: Path) -> list[tuple[Path, Pat
         waiting = {identity(pictures[place]): place for place in places}
         unclaimed = []
         for pair in pairs:
-            record = read_record(pair[0])
+            record = read_record(pair[0]) or read_record(pair[1])  # a refused one has no mask
             source = identity(next(iter(record.sources))) if record and record.sources else ""
             if source in waiting:
                 names[waiting.pop(source)] = pair

@@ -11,12 +11,16 @@ from ._paper.colour import Bytes
 
 Words = NDArray[np.uint64]  # the lowest bit is the leftmost pixel; bits past the width are 0
 
+# Each byte's bits as eight bytes.
+_SPREAD = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little").view(np.uint64)
+
 
 def clean(mask: Bytes, *, speck: int | None = None, square: bool = True) -> NDArray[np.bool_]:
     """Fill the holes in a mask, then open and close it with a 5 × 5 square, as the paper does.
 
     With `speck`, only holes of up to that many pixels are filled, and such islands go too.
     Without `square`, there is no opening or closing. The frame wears nothing away.
+    The result takes the place of `mask`.
     """
     height, width = mask.shape
     words = np.zeros((height, (width + 63) // 64), np.uint64)
@@ -30,7 +34,20 @@ def clean(mask: Bytes, *, speck: int | None = None, square: bool = True) -> NDAr
         for _ in range(dilations * square):
             _dilate(words)
         _invert(words, width)
-    return np.unpackbits(words.view(np.uint8), axis=1, count=width, bitorder="little").view(bool)
+    _unpack(words.view(np.uint8), mask)
+    return mask.view(bool)
+
+
+@kernel
+def _unpack(packed: Bytes, mask: Bytes) -> None:
+    """Unlike NumPy's, it needs no new array, whose pages would cost more than the work."""
+    whole = mask.shape[1] // 8
+    for y in range(len(mask)):
+        eights = mask[y, : 8 * whole].view(np.uint64)
+        for i in range(whole):
+            eights[i] = _SPREAD[packed[y, i]]
+        for x in range(8 * whole, mask.shape[1]):
+            mask[y, x] = packed[y, whole] >> (x & 7) & 1
 
 
 @kernel

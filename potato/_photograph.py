@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from houghkit import Picture, read_picture
+from houghkit._support.roi import Roi, place_roi
 
 from ._paper.colour import Bytes, to_rgb8
-from ._paper.model import Model
-from ._segment import segment
+from ._tubers.measure import Tuber
 
 BLUE_BELT = (40, 80, 150)
 WARM = 10  # levels of red over blue: skins have more, and white, black or blue belts less
@@ -27,10 +27,14 @@ class Photograph(NamedTuple):
     opaque: Mask | None
     source: Picture
 
-    def segment(self, model: Model | None) -> Mask:
-        """Find the potatoes, on the pixels of `rgb`."""
-        mask = segment(self.rgb, model)
-        return mask if self.opaque is None else mask & self.opaque
+    def place(self, roi: Roi | None) -> Roi | None:
+        """Bring a region from the file's pixels to those of `rgb`."""
+        if roi is None:
+            return None
+        x, y, width, height = place_roi(roi, self.source.pixels.shape)
+        fx, fy = self.source.stretch
+        left, top = round(x * fx), round(y * fy)
+        return left, top, round((x + width) * fx) - left, round((y + height) * fy) - top
 
     def to_file(self, mask: Mask) -> Mask:
         """Bring a mask from the pixels of `rgb` to the file's."""
@@ -38,10 +42,10 @@ class Photograph(NamedTuple):
             return mask
         return cv2.resize(mask * np.uint8(255), self.source.pixels.shape[1::-1]) > 127
 
-    def locate(self, x: float, y: float) -> dict[str, float]:
-        """The file's `x` and `y` of a place in `rgb`."""
+    def locate(self, tuber: Tuber) -> Tuber:
+        """Bring a tuber's place from the pixels of `rgb` to the file's."""
         fx, fy = self.source.stretch
-        return {"x": (x + 0.5) / fx - 0.5, "y": (y + 0.5) / fy - 0.5}
+        return tuber._replace(x=(tuber.x + 0.5) / fx - 0.5, y=(tuber.y + 0.5) / fy - 0.5)
 
 
 def read_photograph(path: Path) -> Photograph:

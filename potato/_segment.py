@@ -1,20 +1,46 @@
 """From a picture to its mask."""
 
+import warnings
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._finding.calibrate import find_tubers
-from ._finding.shapes import keep_tubers
-from ._finding.thumbnail import enlarge, shrink, trace
+from ._finding.thumbnail import enlarge, outline_boxes, shrink, trace
+from ._guess import Guess
 from ._morphology import clean
 from ._paper.colour import Bytes, to_rgb8
+from ._paper.crowd import select_tubers
 from ._paper.model import Model
+from ._paper.rig import is_foreign
 from ._paper.table import classify_all, classify_boxes
 
 GREY_LEVELS = 2  # channels that differ by no more, anywhere, are a grey picture's
 SQUARE_CELL = 12  # pixels; with smaller cells a 5 × 5 square would weld touching tubers
 SPECK_CELLS = 4  # holes and islands up to this size come from tracing, not from the thumbnail
+GREY = "the picture is grey: its red, green and blue are the same"
+FOREIGN = "the picture is not from the model's rig: its background has other colours"
+
+Mask = NDArray[np.bool_]
+
+
+class Found(NamedTuple):
+    """A picture's tubers, with what is needed to say how far they can be trusted."""
+
+    mask: Mask
+    guess: Guess
+    foreign: bool  #: the model was trained on another rig
+    rgb: Bytes
+    thumbnail: Bytes
+
+    def doubts(self) -> tuple[Mask, Bytes]:
+        """Return those of the guess, with the objects that are left out traced at full size."""
+        small, unsure = self.guess.doubts()
+        if not small.any():
+            return np.zeros(self.mask.shape, bool), unsure
+        return _traced(self.rgb, self.thumbnail, small, None) & ~self.mask, unsure
 
 
 def segment(rgb: ArrayLike, model: Model | None = None) -> NDArray[np.bool_]:
@@ -30,12 +56,17 @@ def segment(rgb: ArrayLike, model: Model | None = None) -> NDArray[np.bool_]:
     Returns
     -------
     (H, W) bool array
-        True on potato. An empty belt gives all False.
+        True on potato. An empty belt gives all False. `grade` also tells what was left out.
 
     Raises
     ------
     ValueError
         The picture is grey or, without a model, its tubers cannot be told from the background.
+
+    Warns
+    -----
+    UserWarning
+        The picture is not from the model's rig.
 
     Examples
     --------
@@ -44,24 +75,45 @@ def segment(rgb: ArrayLike, model: Model | None = None) -> NDArray[np.bool_]:
     >>> score(segment(rgb), truth).iou > 0.95
     True
     """
-    picture = to_rgb8(rgb)
+    found = find(to_rgb8(rgb), model)
+    if found.guess.refusal:
+        raise ValueError(found.guess.refusal)
+    if found.foreign:
+        warnings.warn(FOREIGN, stacklevel=2)
+    return found.mask
+
+
+def find(picture: Bytes, model: Model | None) -> Found:
+    """Guess on the thumbnail and trace at full size, even where the guess is refused."""
     if model is not None:
         _check_model(model)
     thumbnail = shrink(picture)
     if _is_grey(thumbnail):  # so is an empty white or black belt
-        if find_tubers(thumbnail).any():
-            raise ValueError("the picture is grey: its red, green and blue are the same")
-        return np.zeros(picture.shape[:2], bool)
-    if model is None:
-        small = find_tubers(thumbnail)
-        mask, cells, boxes = enlarge(small, picture.shape)
-        trace(picture, thumbnail, small, cells, boxes, mask)
+        guess = find_tubers(thumbnail)
+        if guess.tubers.any():
+            guess = guess._replace(refusal=guess.refusal or GREY)
+        mask = _traced(picture, thumbnail, guess.tubers, None)
+    elif model is None:
+        guess = find_tubers(thumbnail)
+        mask = _traced(picture, thumbnail, guess.tubers, None)
     elif model.shapes:
-        small = keep_tubers(classify_all(thumbnail, model), thumbnail).mask
-        mask, _, boxes = enlarge(small, picture.shape)
-        classify_boxes(picture, model, boxes, mask)
+        objects = classify_all(thumbnail, model)
+        guess = Guess(select_tubers(objects, thumbnail), objects)
+        mask = _traced(picture, thumbnail, guess.tubers, model)
     else:
-        return clean(classify_all(picture, model))
+        mask = clean(classify_all(picture, model))
+        small = shrink(mask.view(np.uint8))
+        guess = Guess(small, small)
+    foreign = model is not None and is_foreign(thumbnail, guess.tubers, model.background)
+    return Found(mask, guess, foreign, picture, thumbnail)
+
+
+def _traced(picture: Bytes, thumbnail: Bytes, small: Bytes, model: Model | None) -> Mask:
+    mask = enlarge(small, picture.shape)
+    if model is None:
+        trace(picture, thumbnail, small, mask)
+    else:
+        classify_boxes(picture, model, outline_boxes(small, mask.shape), mask)
     cell = mask.size / small.size
     return clean(mask, speck=int(SPECK_CELLS * cell), square=cell >= SQUARE_CELL)
 

@@ -13,7 +13,12 @@ from scipy import ndimage, optimize
 
 import potato
 
-LAYOUTS = [("apart", 12), ("touching", 12), ("crowded", 100)]  # and their numbers of tubers
+LAYOUTS = [
+    ("apart", 12),
+    ("touching", 12),
+    ("crowded", 100),
+    ("packed", 500),
+]  # and their numbers of tubers
 SQUARE = np.ones((5, 5), np.uint8)
 
 
@@ -103,7 +108,7 @@ def segmentation(shape, budget):
     network = fit_scikit_learn(inputs(rgb[::4, ::4], ["Cr"]), mask[::4, ::4]) if SKLEARN else None
     table = (np.arange(256) > 125).astype(np.uint8)
     size = f"{shape[0] * shape[1] / 1e6:.2g} MP"
-    for layout, count in LAYOUTS[: 3 if budget else 1]:
+    for layout, count in LAYOUTS[: 4 if budget else 1]:
         picture, _ = potato.make_scene(
             "blue", count, shape=shape, touching=layout != "apart", seed=1
         )
@@ -121,7 +126,8 @@ def segmentation(shape, budget):
         for name, model in models.items():
             yield row(f"`segment`, {name}, {size}, {layout}", "OpenCV", ours(model), opencv, budget)
         task, default = f"{size}, {layout}", ours(models["default model"])
-        yield row(f"`segment`, no model, {task}", "default model", ours(None), default, budget)
+        if layout != "packed":  # these are too small to be found without a model
+            yield row(f"`segment`, no model, {task}", "OpenCV", ours(None), opencv, budget)
         if network and layout == "apart":
             yield row(f"`segment`, default model, {task}", "scikit-learn", default, scikit_learn, 0)
 
@@ -141,7 +147,7 @@ def measuring(shape, budget):
 
 
 def rows(quick):
-    budget = 0 if quick else 0.6
+    budget = 0 if quick else 0.4
     shapes = [(240, 320)] if quick else [(1000, 1500), (3000, 4000)]
     if SKLEARN:
         for names in [["Cr"]] if quick else [["Cr"], ["Y", "Cb", "Cr"]]:

@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from houghkit._support.rows import Column, Format
+
 
 class PresetName(StrEnum):
     """The choices of ``--preset``."""
@@ -21,3 +23,8 @@ ModelFile = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="From `potato train`; else each picture calibrates itself."),
 ]
+
+
+def in_order(columns: list[Column], format: Format) -> list[Column]:
+    """In a table the message comes last, or it would push the columns after it out of line."""
+    return sorted(columns, key=lambda column: format is Format.table and column.name == "message")

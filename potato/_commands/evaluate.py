@@ -15,6 +15,8 @@ from houghkit._support.rows import Column, Format, write_rows
 from . import _options as options
 
 SCORES = ("cdr", "far", "frr", "iou")
+COUNTS = ("tubers", "doubtful", "true_tubers")
+OUTCOMES = ("right", "flagged", "wrong")
 
 Row = dict[str, Any]
 
@@ -33,7 +35,7 @@ def evaluate(
     runs: Annotated[int, typer.Option(metavar="N", help="Seeded runs of --preset.")] = 15,
     format: FormatOption = Format.table,
 ) -> None:
-    """Score segmentation against masks: CDR, FAR, FRR and IoU.
+    """Score segmentation against masks: CDR, FAR, FRR, IoU and the counts of tubers.
 
     \b
     Example:
@@ -58,27 +60,35 @@ def evaluate(
         columns = [Column(name, 4, 6) for name in table[0] if name != "optimizer"]
         write_rows(table, [Column("optimizer"), *columns], format)
         return
-    missing = dict.fromkeys(SCORES)
+    missing = dict.fromkeys([*SCORES, *COUNTS, "outcome"])
 
     def job(pair: tuple[Path, Path]) -> Row:
         try:
-            rgb, truth = read_pair(*pair)
-            scores = potato.score(potato.segment(rgb, trained), truth)
+            result = potato.assess(*read_pair(*pair), trained)
         except (ValueError, OSError, MemoryError) as error:
             return {"file": str(pair[0]), **missing, "message": describe(error)}
-        return {"file": str(pair[0]), **scores._asdict(), "message": None}
+        return {"file": str(pair[0]), **result.scores._asdict(), **result._asdict()}
 
-    scored: list[list[float]] = []
+    scored: list[Row] = []
 
     def rows() -> Iterator[Row]:
         for row in track(map_in_order(job, matched), len(matched), "scoring"):
-            if row["message"] is None:
-                scored.append([row[name] for name in SCORES])
+            if row["outcome"]:
+                scored.append(row)
             yield row
-        means = dict(zip(SCORES, np.mean(scored, axis=0), strict=True)) if scored else missing
-        yield {"file": "mean", **means, "message": f"{len(scored)} of {len(matched)} pictures"}
+        means = {name: np.mean([row[name] for row in scored]) for name in SCORES + COUNTS if scored}
+        outcomes = [row["outcome"] for row in scored]
+        tally = ", ".join(f"{outcomes.count(name)} {name}" for name in OUTCOMES)
+        message = f"{len(scored)} of {len(matched)} pictures"
+        yield {"file": "mean", **missing, **means, "outcome": tally, "message": message}
 
-    file = Column("file", width=max(len(str(pair[0])) for pair in matched))
-    write_rows(rows(), [file, *(Column(name, 4, 6) for name in SCORES), Column("message")], format)
-    if len(scored) < len(matched):
+    columns = [
+        Column("file", width=max(len(str(pair[0])) for pair in matched)),
+        *(Column(name, 4, 6) for name in SCORES),
+        Column("message"),
+        *(Column(name, 2) for name in COUNTS),
+        Column("outcome"),
+    ]
+    write_rows(rows(), options.in_order(columns, format), format)
+    if len(scored) < len(matched) or any(row["refused"] for row in scored):
         raise typer.Exit(EXIT_OTHER)

@@ -2,17 +2,21 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from houghkit._cli.app import FormatOption, OverwriteOption, usage_errors
+from houghkit._cli.app import FormatOption, OverwriteOption, say, usage_errors
+from houghkit._support.batch import map_in_order
 from houghkit._support.inputs import list_pictures
 from houghkit._support.outputs import Outputs
 from houghkit._support.progress import track
 from houghkit._support.rows import Column, Format, write_rows
 
 from . import _options as options
+
+if TYPE_CHECKING:
+    from .._paper.model import Model
 
 PLOT_SUFFIXES = (".png", ".pdf", ".svg")
 
@@ -78,10 +82,11 @@ def train(
             raise ValueError(f"--out names the model's file, but {out} is a folder")
         plot = plot or out.with_name(f"{out.stem}_convergence.png")
         if images and not (potato or other):
-            inputs = [path for pair in _files.match_masks(images, masks) for path in pair]
+            matched = _files.match_masks(images, masks)
+            inputs = [path for pair in matched for path in pair]
             labelled = _files.read_labelled(images, masks)
         elif potato and other and not images:
-            inputs = list_pictures([potato, other])
+            matched, inputs = [], list_pictures([potato, other])
             labelled = _files.read_patches(potato, other)
         else:
             raise ValueError("name either pictures and their masks, or both --potato and --other")
@@ -101,7 +106,29 @@ def train(
         model.save(out)
     with outputs.writing(plot):
         save_convergence(model, plot)
+    miscounted = _miscounted(model, matched) if matched else None
     names = " ".join(model.components)
     row = {"model": str(out), "components": names, "mse": model.history[-1], "plot": str(plot)}
     columns = [Column("model", width=len(str(out))), Column("components"), Column("mse", 5, 7)]
-    write_rows([row], [*columns, Column("plot")], format)
+    write_rows(
+        [row | {"miscounted": miscounted}],
+        [*columns, Column("plot", width=len(str(plot))), Column("miscounted", 0)],
+        format,
+    )
+
+
+def _miscounted(model: "Model", matched: list[tuple[Path, Path]]) -> int:
+    """Name the training pictures whose tubers the model miscounts, and return their number."""
+    from .._evaluate import assess
+    from .._files import read_pair
+
+    results = map_in_order(lambda pair: assess(*read_pair(*pair), model), matched)
+    total = 0
+    for (picture, _), result in zip(matched, track(results, len(matched), "checking"), strict=True):
+        if result.tubers != result.true_tubers:
+            total += 1
+            say(
+                f"warning: the model miscounts {picture}: {result.tubers} tubers and "
+                f"{result.doubtful} doubtful, where its mask has {result.true_tubers}"
+            )
+    return total

@@ -8,11 +8,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from .._guess import Guess
 from .._paper.colour import Bytes
+from .._tubers.split import DEEP_NOTCH, depth_of, second_notch
 from .belt import DARK, LEAST_GREEN, SKIN_WARMTH, find_belt, join
 from .contrast import DEEP_SHADOW, LEAST_TINT, Contrast, compare, nearer, objects
 from .shapes import CONVEX, Piece, Sorted, boxes_in, fill, is_cornered, keep_tubers
-from .thumbnail import SQUARE
+from .thumbnail import CELLS, SQUARE
 
 UNLIT, WELL_LIT = 40, 200  # a picture whose brightest part lies between is brightened
 LARGE = 0.15  # of the picture: a rejected thing of this size may be a tray with tubers on it
@@ -39,8 +41,8 @@ class _View(NamedTuple):
     edges: Bytes  #: the range of each channel among a cell's neighbours
 
 
-def find_tubers(thumbnail: Bytes) -> Bytes:
-    """Return the thumbnail's mask, or raise ValueError if it would be a guess."""
+def find_tubers(thumbnail: Bytes) -> Guess:
+    """Find the tubers in a thumbnail, and whatever else lies on its belt."""
     smooth = cv2.GaussianBlur(thumbnail, (3, 3), 0)
     gain = 1.0
     if UNLIT < (brightest := int(smooth.max())) < WELL_LIT:
@@ -49,28 +51,45 @@ def find_tubers(thumbnail: Bytes) -> Bytes:
     view = _View(smooth, cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, SQUARE))
     belt = find_belt(*view)
     contrast = compare(*view, belt)
-    found = _search(view, contrast)
+    found, seen = _search(view, contrast)
     within = _second_surface(found)
     if within is not None and not _is_heap(view, within & contrast.differs):
         second = find_belt(*view, within & contrast.differs)
         both = nearer(contrast, compare(*view, second), *join(belt, second))
-        again = _search(view, both)
+        again, seen_again = _search(view, both)
         if np.count_nonzero(again.mask) >= np.count_nonzero(found.mask):
-            contrast, found = both, again
+            # Unless it is large or runs out of the picture, the surface may be a long tuber.
+            if within.mean() < LARGE and within.sum() == within[1:-1, 1:-1].sum():
+                seen_again |= within
+            contrast, found, seen = both, again, seen_again
+    refusal = None
     if doubt := _doubt(view, contrast, found, float(belt.bare.mean()), gain):
-        raise ValueError(
+        refusal = (
             f"cannot separate the picture: {doubt}. Spread the tubers on a plain belt of another "
             "colour than theirs, or train a model on this rig"
         )
-    return found.mask
+    nibbled = [piece.outline for piece in found.tubers if _is_nibbled(piece)]
+    unsure = cv2.drawContours(np.zeros_like(seen), nibbled, -1, 1, cv2.FILLED)
+    return Guess(found.mask, seen, unsure, refusal)
 
 
-def _search(view: _View, contrast: Contrast) -> Sorted:
+def _is_nibbled(piece: Piece) -> bool:
+    """Tell an outline with several deep notches. A bent tuber has one."""
+    if piece.solidity >= NIBBLED:
+        return False
+    inside = fill(piece.outline, (CELLS, CELLS))[1]
+    return second_notch(inside) > DEEP_NOTCH * float(depth_of(inside).max())
+
+
+def _search(view: _View, contrast: Contrast) -> tuple[Sorted, Bytes]:
+    """Return the objects sorted, and the mask of them all."""
     mask = objects(contrast)
     # A card goes whole, before its patches of skin colour can pass for tubers.
     marked = contrast.differs | (contrast.tint > CARD_TINT) | (contrast.light < CARD_LIGHT)
-    cv2.drawContours(mask, boxes_in(marked, LARGE * mask.size), -1, 0, cv2.FILLED)
-    return keep_tubers(mask, view.smooth, partial(_looks_right, view, contrast))
+    cards = boxes_in(marked, LARGE * mask.size)
+    seen = cv2.drawContours(mask.copy(), cards, -1, 1, cv2.FILLED)
+    cv2.drawContours(mask, cards, -1, 0, cv2.FILLED)
+    return keep_tubers(mask, view.smooth, partial(_looks_right, view, contrast)), seen
 
 
 def _second_surface(found: Sorted) -> Bytes | None:

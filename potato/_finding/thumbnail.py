@@ -28,25 +28,36 @@ def shrink(picture: Bytes) -> Bytes:
     return cv2.resize(picture, (max(round(width * scale), 1), max(round(height * scale), 1)))
 
 
-def enlarge(small: Bytes, shape: tuple[int, ...]) -> tuple[Bytes, NDArray[Any], Boxes]:
-    """Return a thumbnail's mask at full size; and the cells on its outline, with their boxes."""
-    rows, columns = (
-        (np.arange(cells + 1) * side + cells // 2) // cells
-        for cells, side in zip(small.shape, shape[:2], strict=True)
-    )
+def enlarge(small: Bytes, shape: tuple[int, ...]) -> Bytes:
+    """Return a thumbnail's mask at full size."""
     wide = cv2.resize(small, (shape[1], len(small)), interpolation=cv2.INTER_NEAREST_EXACT)
-    mask = np.repeat(wide, np.diff(rows), axis=0)
-    outline = cv2.findNonZero(cv2.morphologyEx(small, cv2.MORPH_GRADIENT, SQUARE))
-    cells = np.empty((0, 2), np.int32) if outline is None else outline.reshape(-1, 2)
+    return np.repeat(wide, np.diff(_starts(len(small), shape[0])), axis=0)
+
+
+def outline_boxes(small: Bytes, shape: tuple[int, ...]) -> Boxes:
+    """Return the full-size boxes of the cells on a mask's outline, joined along each row."""
+    rows, columns = map(_starts, small.shape, shape)
+    outline = cv2.copyMakeBorder(_outline(small), 0, 0, 1, 1, cv2.BORDER_CONSTANT)
+    y, x = np.divmod(np.flatnonzero(outline[:, 1:] != outline[:, :-1]), len(columns))
+    sides = [rows[y[::2]], rows[y[::2] + 1], columns[x[::2]], columns[x[1::2]]]
+    return np.stack(sides, axis=1, dtype=np.int32)
+
+
+def _starts(cells: int, side: int) -> NDArray[Any]:
+    return (np.arange(cells + 1) * side + cells // 2) // cells
+
+
+def _outline(small: Bytes) -> Bytes:
+    return cv2.morphologyEx(small, cv2.MORPH_GRADIENT, SQUARE)
+
+
+def trace(rgb: Bytes, thumbnail: Bytes, small: Bytes, mask: Bytes) -> None:
+    """Along the outline, set each pixel of `mask` to the side of it that the pixel resembles."""
+    rows, columns = map(_starts, small.shape, mask.shape)
+    outline = cv2.findNonZero(_outline(small))
+    cells = np.asarray([] if outline is None else outline, np.int32).reshape(-1, 2)
     x, y = cells.T
     boxes = np.stack([rows[y], rows[y + 1], columns[x], columns[x + 1]], axis=1, dtype=np.int32)
-    return mask, cells, boxes
-
-
-def trace(
-    rgb: Bytes, thumbnail: Bytes, small: Bytes, cells: NDArray[Any], boxes: Boxes, mask: Bytes
-) -> None:
-    """Within the boxes, set each pixel of `mask` to the side of the outline that it resembles."""
     soft = cv2.GaussianBlur(small.astype(np.float32), (3, 3), 0)
     picture = frozen(rgb)
     parallel(

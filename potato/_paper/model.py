@@ -5,11 +5,13 @@ import os
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 
+from houghkit._support.checks import check_range
 from houghkit._support.files import written_whole
 
 from .colour import COMPONENTS, component_indices
+from .rig import MAX_COLOURS, Colours
 
-FORMAT, VERSION = "houghkit-potato-model", 1
+FORMAT, VERSION = "houghkit-potato-model", 2
 MAX_HIDDEN = 64
 MAX_WEIGHT = 1e9  # sums stay finite
 MAX_FILE_BYTES = 1 << 20
@@ -31,6 +33,8 @@ class Model:
         Whether `segment` keeps only what is shaped like tubers, or cleans up as the paper does.
     history : tuple of float
         The least mean squared error after each iteration of training. It is not saved.
+    background : tuple of (R, G, B)
+        The commonest colours of its rig. Without any, it takes every picture for its rig's.
     """
 
     components: tuple[str, ...]
@@ -38,6 +42,7 @@ class Model:
     bias: float = field(repr=False)
     shapes: bool
     history: tuple[float, ...] = field(default=(), compare=False, repr=False)
+    background: Colours = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.components, list | tuple):
@@ -52,6 +57,7 @@ class Model:
         object.__setattr__(self, "components", names)
         object.__setattr__(self, "neurons", tuple(tuple(map(_weight, n)) for n in self.neurons))
         object.__setattr__(self, "bias", _weight(self.bias))
+        object.__setattr__(self, "background", _colours(self.background))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, whole or not at all."""
@@ -74,6 +80,14 @@ def _weight(value: object) -> float:
     return float(value)
 
 
+def _colours(rows: object) -> Colours:
+    if not isinstance(rows, list | tuple) or len(rows) > MAX_COLOURS:
+        raise ValueError(f"background must be a list of at most {MAX_COLOURS} colours")
+    if any(not isinstance(row, list | tuple) or len(row) != 3 for row in rows):
+        raise ValueError("each colour of the background must have 3 numbers")
+    return tuple(tuple(check_range("a colour", level, 0, 255) for level in row) for row in rows)
+
+
 def load(path: str | os.PathLike[str]) -> Model:
     """Read a model that `Model.save` wrote.
 
@@ -92,8 +106,10 @@ def load(path: str | os.PathLike[str]) -> Model:
         stored = json.loads(data)
         if not isinstance(stored, dict) or stored.get("format") != FORMAT:
             raise ValueError(f'it lacks "format": "{FORMAT}"')
-        if stored.get("version") != VERSION:
-            raise ValueError(f"its format version is {stored.get('version')!r}, not {VERSION}")
+        if stored.get("version") == 1:
+            stored["background"] = ()
+        elif stored.get("version") != VERSION:
+            raise ValueError(f"its format version is {stored.get('version')!r}, not 1 or {VERSION}")
         if missing := [name for name in _STORED if name not in stored]:
             raise ValueError(f"it lacks {', '.join(missing)}")
         return Model(**{name: stored[name] for name in _STORED})

@@ -9,10 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._checks import check_plane
-from .._finding.shapes import keep_tubers
+from .._finding.shapes import fill, keep_tubers, objects_in
 from .._finding.thumbnail import shrink
+from .._tubers.split import KNOB, depth_of, split
 from .colour import Bytes, to_rgb8
+from .crowd import select_tubers
 from .iwo import Floats
+from .rig import Colours, background_of
 
 PIXELS_A_CLASS = 5000  # taken from each picture
 RAREST_CLASS = 0.3  # where shapes will be checked, a rarer class is weighted up to this share
@@ -28,6 +31,9 @@ EXPECTED = [
 SEEN_SHARE = 0.001  # in a cube of 16 levels a side
 JUDGED_PICTURES = 16  # a random choice of so many judges rival models
 SHAPES_FIT = 0.9  # shapes are checked if that would keep this share of the training masks
+WHOLE = 0.8  # and this share of each long or bent tuber in them
+LONG, BENT = 3.0, 0.85  # length over width; the share of its hull that a tuber fills
+SMALLEST_TUBER = 100  # cells; less in a mask may be a slip of the brush
 LEAST_INVERTED = 0.005  # of a picture: less that is left out of a mask may be an eye or a gap
 MOSTLY_TUBERS = 0.7  # gaps in a heap are pointed, and fewer of them pass for tubers
 WHOLE_FRAME, LARGEST_GAPS = 0.98, 0.03  # a heap with so many gaps has some on the frame too
@@ -79,12 +85,13 @@ def check_not_inverted(rgb: Bytes, mask: Mask) -> None:
 
 def gather(
     labelled: Iterable[tuple[Bytes, Mask]], try_shapes: bool, seed: int
-) -> tuple[Pixels, list[Labelled], bool]:
-    """Sample pixels and thumbnails, and tell whether the masks show tubers."""
+) -> tuple[Pixels, list[Labelled], bool, Colours]:
+    """Sample pixels and thumbnails, tell whether the masks show tubers, and learn the rig."""
     random = np.random.default_rng(seed)
     colours, classes, weights = [], [], []
     thumbnails: list[tuple[float, Labelled]] = []
     drawn = kept = 0
+    loses_long = False
     for rgb, mask in labelled:
         stride = 1 + mask.size // LOOKED_AT
         offset = int(random.integers(stride))
@@ -100,20 +107,38 @@ def gather(
         if try_shapes and flat.any() and not flat.all():
             thumbnail, small = shrink(rgb), shrink(mask.view(np.uint8))
             drawn += cv2.countNonZero(small)
-            kept += cv2.countNonZero(keep_tubers(small, thumbnail).mask * small)
+            passed: Bytes = select_tubers(small, thumbnail) & small
+            kept += cv2.countNonZero(passed)
+            loses_long = loses_long or _loses_long(small, passed)
             thumbnails.append((random.random(), (thumbnail, small)))
             thumbnails = sorted(thumbnails, key=lambda entry: entry[0])[:JUDGED_PICTURES]
     is_potato, shares = np.concatenate(classes), np.concatenate(weights)
     if is_potato.all() or not is_potato.any():
         missing = "background" if is_potato.any() else "potato"
         raise ValueError(f"the training data has one class only: it shows no {missing}")
-    shapes = try_shapes and bool(kept >= SHAPES_FIT * drawn)
+    shapes = try_shapes and not loses_long and bool(kept >= SHAPES_FIT * drawn)
     totals = np.bincount(is_potato, shares)
     rarest = RAREST_CLASS if shapes else 0
     shares *= (np.clip(totals / totals.sum(), rarest, 1 - rarest) / totals)[
         is_potato.view(np.uint8)
     ]
-    return Pixels(np.concatenate(colours), is_potato, shares), [t for _, t in thumbnails], shapes
+    pixels = Pixels(np.concatenate(colours), is_potato, shares)
+    return pixels, [t for _, t in thumbnails], shapes, background_of(colours[::2])
+
+
+def _loses_long(mask: Bytes, passed: Bytes) -> bool:
+    """Tell whether the check of shapes drops or trims a long or bent tuber of a true mask."""
+    for piece, _ in objects_in(mask, SMALLEST_TUBER):
+        window, inside = fill(piece.outline, mask.shape)
+        short, long = sorted(cv2.minAreaRect(piece.hull)[1])
+        inside &= mask[window]
+        is_lost = cv2.mean(passed[window], inside)[0] < WHOLE
+        # Touching tubers have a notched outline too, but several lobes.
+        if is_lost and (long > LONG * short or piece.solidity < BENT):
+            radii = split(depth_of(inside))[1]
+            if np.count_nonzero(radii > KNOB * radii.max()) == 1:
+                return True
+    return False
 
 
 def widen(pixels: Pixels, seed: int) -> Pixels:

@@ -20,16 +20,16 @@ PIXELS_A_THREAD = 200_000
 
 
 def classify_boxes(rgb: Bytes, model: Model, boxes: Boxes, mask: Bytes) -> None:
-    """Set `mask` to the model's answer, 0 or 1, within each of the equally large boxes."""
+    """Set `mask` to the model's answer, 0 or 1, within each of the boxes."""
     if not len(boxes):
         return
     table, indices, neurons = _prepare(model)
     rows = frozen(rgb.reshape(len(rgb), -1))
-    top, bottom, left, right = boxes[0].tolist()
+    top, bottom, left, right = boxes[:: len(boxes) // 16 + 1].mean(axis=0).tolist()
     parallel(
         lambda a, b: look_up(rows, boxes[a:b], table, indices, neurons, model.bias, mask),
         len(boxes),
-        grain=PIXELS_A_THREAD // ((bottom - top) * (right - left)),
+        grain=int(PIXELS_A_THREAD / ((bottom - top) * (right - left))),
     )
 
 

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from houghkit._support.checks import check_range
 
 from .._checks import MAX_SEED
-from .._finding.shapes import keep_tubers
 from .._finding.thumbnail import CELLS
 from . import colour as _colour
 from .colour import COMPONENTS, HUE, MAX_COMPONENTS, Bytes, component_indices
+from .crowd import select_tubers
 from .iwo import Floats
 from .kernels import SKIN_HUE
 from .model import MAX_HIDDEN, Model
@@ -85,7 +85,7 @@ def train(
     automatic = isinstance(components, str) and components.lower() == "auto"
     chosen = [] if automatic else component_indices(components)
 
-    pixels, thumbnails, shapes = gather(pairs(images, masks), preset == "default", seed)
+    pixels, thumbnails, shapes, background = gather(pairs(images, masks), preset == "default", seed)
     if automatic and preset == "paper":
         chosen = [int(np.argmin(list(_colour.spreads(pixels.colours[pixels.potato]).values())))]
     colours, potato, shares = widen(pixels, seed) if shapes else pixels
@@ -104,7 +104,12 @@ def train(
         neurons[:, -2] -= neurons[:, :-2] @ centre
         names = tuple(COMPONENTS[index] for index in inputs)
         return Model(
-            names, tuple(map(tuple, neurons)), weights[-1], shapes, tuple(history.tolist())
+            names,
+            tuple(map(tuple, neurons)),
+            weights[-1],
+            shapes,
+            tuple(history.tolist()),
+            background,
         )
 
     # The error counts a grey rail as much as a grey tuber, which only the finished masks can tell.
@@ -141,7 +146,7 @@ def _discount_props(values: Bytes, potato: Mask, shares: Floats) -> Floats:
 def _loss(thumbnails: list[Labelled], model: Model) -> float:
     """Return the share of the true area by which the model's masks err, plus its own error."""
     wrong = sum(
-        np.count_nonzero(keep_tubers(classify_all(rgb, model), rgb).mask != mask)
+        np.count_nonzero(select_tubers(classify_all(rgb, model), rgb) != mask)
         for rgb, mask in thumbnails
     )
     return (

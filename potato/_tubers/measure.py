@@ -1,27 +1,29 @@
 """From a mask to numbered, measured tubers."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from houghkit._support.checks import check_range
-
 from .._checks import check_plane
 from .._finding.shapes import Outline, fill, objects_in, open_gaps
 from .._finding.thumbnail import SQUARE
 from .._paper.colour import Bytes, to_rgb8
-from .split import WIDE_NECK, Window, depth_of, lobes_of
+from .scale import DENSITY, Scale, check_scale
+from .skin import skin_of
+from .solid import solid_of
+from .split import DEEP_NOTCH, WIDE_NECK, Depths, Window, depth_of, lobes_of, second_notch
 
 SMALLEST_AREA = 16  # pixels
 SMALLEST_SHARE = 0.01  # of the largest tuber's area; less is a crumb
 PLAIN = 0.985  # an object that fills so much of its hull has no neck
 SPLIT_RADIUS = 20  # wider objects are split at a smaller scale, down to this many pixels
-DEEP_NOTCH = 0.4  # of the smaller lobe's radius; two such notches mean long tubers side by side
-COLOUR_SAMPLES = 4096
+FILLET = 2.0  # pixels by which blur and closing widen a neck on each side
+WAIST = 0.6  # of a lobe's mean radius: tubers touch on less, so a wider neck may be a waist
+ONE_OR_TWO = "it joins its neighbour so widely that the two may be one tuber"
 RIM = 0.5  # the pixels' centres span so much less than the object, on average
 
 
@@ -41,6 +43,13 @@ class Tuber(NamedTuple):
     lab_b: float
     cut: bool  #: it touches the frame, so it is probably larger
     unit: str  #: "mm" or "px"
+    thickness: float  #: across its thickest place; a bent tuber's is less than its width
+    weight: float  #: estimated, in grams; NaN without a scale
+    green: float  #: the share of the skin in view that is green; NaN without the picture
+    dark: float  #: and that is far darker than the rest
+    grade: str | None  #: such as "35 to 50"; None without grades, or in doubt
+    status: str  #: "ok" or "doubtful"
+    message: str | None  #: the reason for the doubt
 
 
 class Region(NamedTuple):
@@ -51,10 +60,16 @@ class Region(NamedTuple):
     area: int
     window: Window
     inside: Bytes
+    doubt: str | None = None
 
 
 def tubers(
-    mask: ArrayLike, rgb: ArrayLike | None = None, *, mm_per_pixel: float | None = None
+    mask: ArrayLike,
+    rgb: ArrayLike | None = None,
+    *,
+    mm_per_pixel: float | None = None,
+    density: float = DENSITY,
+    grades: Sequence[float] = (),
 ) -> list[Tuber]:
     """Separate the tubers in a mask, touching ones too, and measure each.
 
@@ -65,7 +80,11 @@ def tubers(
     rgb : (H, W, 3) array, optional
         The picture, for the colours.
     mm_per_pixel : float, optional
-        Give sizes in millimetres, not pixels.
+        Give sizes in millimetres, not pixels, and weights.
+    density : float
+        In g/cm³.
+    grades : sequence of float
+        The widths at which one grade ends and the next begins.
 
     Examples
     --------
@@ -74,10 +93,10 @@ def tubers(
     >>> [round(tuber.length) for tuber in tubers(pair, mm_per_pixel=0.5)]
     [30, 30]
     """
-    check_scale(mm_per_pixel)
+    scale = check_scale(mm_per_pixel, density, grades)
     picture = None if rgb is None else to_rgb8(rgb)
     plane = check_plane(mask, None if picture is None else picture.shape)
-    return measure(regions(plane), plane.shape, picture, mm_per_pixel)
+    return measure(regions(plane), plane.shape, picture, scale)
 
 
 def label_tubers(mask: ArrayLike) -> NDArray[np.int32]:
@@ -89,15 +108,8 @@ def label_tubers(mask: ArrayLike) -> NDArray[np.int32]:
     return labels
 
 
-def check_scale(mm_per_pixel: object) -> None:
-    """Refuse a scale that is neither None nor a sensible number."""
-    if mm_per_pixel is None:
-        return
-    check_range("mm_per_pixel", mm_per_pixel, 1e-6, 1e6)
-
-
-def regions(mask: NDArray[np.bool_]) -> list[Region]:
-    """Return the tubers of a checked mask, in the order of their numbers."""
+def regions(mask: NDArray[np.bool_], *, separate: bool = True) -> list[Region]:
+    """Return a checked mask's tubers, or else its whole objects, in the order of their numbers."""
     plane = mask.view(np.uint8)
     found = []
     claimed = np.zeros(plane.shape, np.uint8)  # untouched pages cost nothing
@@ -113,33 +125,27 @@ def regions(mask: NDArray[np.bool_]) -> list[Region]:
         radius = 2 * whole.area / sum(cv2.arcLength(line, True) for line in [whole.outline, *gaps])
         if holes:
             claimed[window] |= own
-        plain = whole.solidity > PLAIN and not gaps
-        for (y, x), inside in [((0, 0), own)] if plain else _lobes(filled, own, radius):
+        plain = not separate or (whole.solidity > PLAIN and not gaps)
+        for (y, x), inside, waisted in (
+            [((0, 0), own, False)] if plain else _lobes(filled, own, radius)
+        ):
             moments = cv2.moments(inside, binaryImage=True)
             if (area := int(moments["m00"])) >= SMALLEST_AREA:
                 y, x = y + top, x + left
                 place = (slice(y, y + inside.shape[0]), slice(x, x + inside.shape[1]))
                 centre = (y + moments["m01"] / area, x + moments["m10"] / area)
-                found.append(Region(*centre, area, place, inside))
+                found.append(Region(*centre, area, place, inside, ONE_OR_TWO if waisted else None))
     least = SMALLEST_SHARE * max((region.area for region in found), default=0)
     return sorted((r for r in found if r.area >= least), key=lambda region: (region.y, region.x))
 
 
-def _second_notch(mask: Bytes) -> float:
-    """Return the depth of an object's second deepest notch: a pair has two, a kidney one."""
-    outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    hull = np.zeros_like(mask)
-    cv2.fillConvexPoly(hull, cv2.convexHull(np.concatenate(outlines)), 1)
-    depth = depth_of(hull) * (1 - mask)
-    notches, _ = cv2.findContours(
-        (depth > 2).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
-    )
-    depths = sorted(float(depth[*notch[:, 0].T[::-1]].max()) for notch in notches)
-    return depths[-2] if len(depths) > 1 else 0.0
+def _lobes(
+    filled: Bytes, own: Bytes, radius: float
+) -> Iterator[tuple[tuple[int, int], Bytes, bool]]:
+    """Split `filled` at its necks.
 
-
-def _lobes(filled: Bytes, own: Bytes, radius: float) -> Iterator[tuple[tuple[int, int], Bytes]]:
-    """Split `filled` at its necks; yield each lobe's corner, and the pixels of `own` in it."""
+    Yield each lobe's corner, the pixels of `own` in it, and whether a neck of it may be a waist.
+    """
     step = max(int(radius / SPLIT_RADIUS), 1)
     small = np.ascontiguousarray(filled[::step, ::step])
     if step > 1:  # the margin may fall between the samples
@@ -149,13 +155,14 @@ def _lobes(filled: Bytes, own: Bytes, radius: float) -> Iterator[tuple[tuple[int
     lobes = list(lobes_of(depth))
     if len(lobes) == 1:
         finer = list(lobes_of(depth, WIDE_NECK))
-        if len(finer) == 2 and _second_notch(small) > DEEP_NOTCH * finer[1][2]:
+        if len(finer) == 2 and second_notch(small) > DEEP_NOTCH * finer[1][2]:
             lobes = finer
     if len(lobes) < 2:
-        yield (0, 0), own
+        yield (0, 0), own, False
         return
     free = 1 - small
-    for (rows, columns), lobe, _ in lobes:
+    waisted = _waisted(lobes, depth, FILLET / step)
+    for number, ((rows, columns), lobe, _) in enumerate(lobes, 1):
         # The true outline runs up to a step beyond the sampled one.
         rim: Bytes = cv2.dilate(lobe, SQUARE)
         rim &= free[rows, columns]
@@ -165,7 +172,20 @@ def _lobes(filled: Bytes, own: Bytes, radius: float) -> Iterator[tuple[tuple[int
         lobe, y, x = lobe[max(-y, 0) :, max(-x, 0) :], max(y, 0), max(x, 0)
         part = own[y : y + lobe.shape[0], x : x + lobe.shape[1]]
         if part.size:
-            yield (y, x), part & lobe[: part.shape[0], : part.shape[1]]
+            yield (y, x), part & lobe[: part.shape[0], : part.shape[1]], number in waisted
+
+
+def _waisted(lobes: list[tuple[Window, Bytes, float]], depth: Depths, fillet: float) -> set[int]:
+    """Return the numbers, from 1, of the lobes that share a neck nearly as wide as one of them."""
+    labels = np.zeros(depth.shape, np.int32)
+    for number, (window, lobe, _) in enumerate(lobes, 1):
+        np.copyto(labels[window], number, where=lobe.view(bool))
+    waisted = set()
+    for number, (window, lobe, _) in enumerate(lobes, 1):
+        beside = depth[window] * (cv2.dilate(lobe, SQUARE) > lobe)
+        if beside.max() - fillet > WAIST * math.sqrt(cv2.countNonZero(lobe) / math.pi):
+            waisted |= {number, int(labels[window].flat[beside.argmax()])}
+    return waisted
 
 
 def outline_of(region: Region) -> list[Outline]:
@@ -176,29 +196,42 @@ def outline_of(region: Region) -> list[Outline]:
 
 
 def measure(
-    found: list[Region], shape: tuple[int, ...], rgb: Bytes | None, mm_per_pixel: float | None
+    found: list[Region], shape: tuple[int, ...], rgb: Bytes | None, scale: Scale
 ) -> list[Tuber]:
     """Measure the regions of a mask of `shape`."""
-    scale, unit = (1.0, "px") if mm_per_pixel is None else (float(mm_per_pixel), "mm")
+    pixel = scale.mm_per_pixel or 1.0
     records = []
     for number, region in enumerate(found, 1):
         hull = cv2.convexHull(np.concatenate(outline_of(region)))
         length, width = _callipers(hull[:, 0].astype(np.float64))
         perimeter = cv2.arcLength(hull, True) + math.pi * RIM
         left, top, columns, rows = cv2.boundingRect(hull)
+        solid = solid_of(region.inside, region.area)
+        *lab, green, dark = (
+            (math.nan,) * 5 if rgb is None else skin_of(rgb[region.window], region.inside, solid)
+        )
         records.append(
             Tuber(
                 number,
                 region.x,
                 region.y,
-                region.area * scale**2,
-                length * scale,
-                width * scale,
+                region.area * pixel**2,
+                length * pixel,
+                width * pixel,
                 length / width,
                 min(4 * math.pi * region.area / perimeter**2, 1.0),
-                *_mean_lab(rgb, region),
+                lab[0],
+                lab[1],
+                lab[2],
                 cut=0 in (left, top, shape[1] - left - columns, shape[0] - top - rows),
-                unit=unit,
+                unit="mm" if scale.mm_per_pixel else "px",
+                thickness=min(solid.thickness, width) * pixel,
+                weight=scale.grams(solid.volume),
+                green=green,
+                dark=dark,
+                grade=None if region.doubt else scale.grade_of(width * pixel),
+                status="doubtful" if region.doubt else "ok",
+                message=region.doubt,
             )
         )
     return records
@@ -211,15 +244,3 @@ def _callipers(hull: NDArray[np.float64]) -> tuple[float, float]:
     sides = np.roll(corners, -1) - corners
     heights = np.abs((spans * (np.abs(sides) / sides)[:, None]).imag)
     return float(np.abs(spans).max()) + RIM, float(heights.max(axis=1).min()) + RIM
-
-
-def _mean_lab(rgb: Bytes | None, region: Region) -> tuple[float, float, float]:
-    if rgb is None:
-        return math.nan, math.nan, math.nan
-    step = max(int(math.sqrt(region.area / COLOUR_SAMPLES)), 1)
-    if not region.inside[::step, ::step].any():
-        step = 1
-    colours = rgb[region.window][::step, ::step] * np.float32(1 / 255)
-    inside = np.ascontiguousarray(region.inside[::step, ::step])
-    lightness, a, b, _ = cv2.mean(cv2.cvtColor(colours, cv2.COLOR_RGB2Lab), inside)
-    return lightness, a, b

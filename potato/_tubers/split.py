@@ -13,6 +13,7 @@ from .._paper.colour import Bytes
 NECK = 0.8  # two lobes are two tubers if their neck is narrower than this share of the smaller
 WIDE_NECK = 0.97  # where something else says that there are two things
 KNOB = 0.6  # a lobe under this share of the other's width needs a neck narrower in proportion
+DEEP_NOTCH = 0.4  # of the smaller lobe's radius; two such notches mean long tubers side by side
 SMALLEST_DIP = 1.0  # pixels; less is the grid's own unevenness
 LEVELS_A_PIXEL = 16
 
@@ -42,6 +43,19 @@ def lobes_of(depth: Depths, neck: float = NECK) -> Iterator[tuple[Window, Bytes,
     for label, (top, bottom, left, right) in enumerate(boxes.tolist()[1:], 1):
         window = (slice(max(top - 1, 0), bottom + 2), slice(max(left - 1, 0), right + 2))
         yield window, (labels[window] == label).view(np.uint8), float(radii[label])
+
+
+def second_notch(mask: Bytes) -> float:
+    """Return the depth of an object's second deepest notch: a pair has two, a kidney one."""
+    outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    hull = np.zeros_like(mask)
+    cv2.fillConvexPoly(hull, cv2.convexHull(np.concatenate(outlines)), 1)
+    depth = depth_of(hull) * (1 - mask)
+    notches, _ = cv2.findContours(
+        (depth > 2).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+    )
+    depths = sorted(float(depth[*notch[:, 0].T[::-1]].max()) for notch in notches)
+    return depths[-2] if len(depths) > 1 else 0.0
 
 
 @kernel

@@ -27,5 +27,24 @@ def flat_scene(belt, skins=(TAN, RED), noise=3):
     return np.clip(picture, 0, 255).astype(np.uint8), truth
 
 
+def bent_root(thickness=34, radius=110, sweep=120, shape=(240, 320)):
+    """Return the mask of a round-ended tube along an arc of `sweep` degrees."""
+    y, x = np.indices(shape)
+    places = (shape[0] / 2 + 0.75 * radius - y) + 1j * (x - shape[1] / 2)
+    turns = np.clip(np.angle(places), -np.radians(sweep / 2), np.radians(sweep / 2))
+    return np.abs(places - radius * np.exp(1j * turns)) < thickness / 2
+
+
+def painted(mask, skin=TAN, belt=BLUE):
+    return np.where(mask[..., None], skin, belt).astype(np.uint8)
+
+
+def with_disc(rgb, x, y, radius, colour):
+    """Return the picture with a smooth-edged disc on it."""
+    rows, columns = np.indices(rgb.shape[:2])
+    cover = np.clip(radius + 0.5 - np.hypot(columns - x, rows - y), 0, 1)[..., None]
+    return np.rint(rgb + cover * np.subtract(colour, rgb, dtype=float)).astype(np.uint8)
+
+
 def iou(mask, truth):
     return (mask & truth).sum() / (mask | truth).sum()

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -13,7 +14,7 @@ import potato
 from houghkit import read_image, read_mask
 from houghkit._support.files import write_image
 from potato._commands import app
-from tests.potato.drawn import iou
+from tests.potato.drawn import BLUE, TAN, ellipses, flat_scene, iou, painted, with_disc
 
 SCENES = [potato.make_scene("blue", 3, shape=(150, 200), seed=seed) for seed in range(2)]
 
@@ -110,6 +111,11 @@ def test_the_papers_table():
         ("train --potato rig/images", "both --potato and --other"),
         ("segment rig/images --model rig/images/a.png", "no usable potato model"),
         ("segment rig/images --mm-per-pixel -1", "mm_per_pixel"),
+        ("segment rig --mm-per-pixel 1 --marker-mm 20", "not both"),
+        ("segment rig --density 1080", "g/cm³"),
+        ("segment rig --grades 35-50", "--grades takes"),
+        ("segment rig --roi 1,2,3", "x,y,width,height"),
+        ("segment rig --summary lot.xlsx", "suffix"),
         ("segment rig/images --out rig/images/a.png", "a.png"),
         ("evaluate rig --preset paper --model x", "leave out --model"),
     ],
@@ -206,3 +212,68 @@ def test_transparent_pixels_hold_no_tubers(cut_out):
     Image.fromarray(np.dstack([np.hstack([rgb, rgb]), shown * np.uint8(255)])).save("layer.png")
     found, plain = measures("segment layer.png"), measures("segment rig/images/a.png")
     np.testing.assert_allclose(found, plain, atol=2)
+
+
+def test_a_lot_is_graded_from_its_markers_and_summed_up():
+    rgb = with_disc(flat_scene(BLUE)[0], 260, 50, 20, (240,) * 3)
+    write_image("lot/near.png", np.asarray(Image.fromarray(rgb).resize((640, 480))))
+    write_image("lot/far.png", rgb)
+    write_image("lot/none.png", SCENES[0][0])
+    line = "segment lot --marker-mm 25 --grades 50,30 --density 1.1 --summary lot.csv --out res"
+    *found, refused = rows(line, status=3)
+    assert [row["mm_per_pixel"] for row in found] == pytest.approx([5 / 8] * 2 + [5 / 16] * 2, 0.01)
+    assert [row["grade"] for row in found] == ["30 to 50"] * 4
+    grams = 1.1 * np.pi / 6 * 81 * 57**2 / 16**3
+    assert [row["weight"] for row in found] == pytest.approx([grams] * 4, rel=0.05)
+    assert "no round marker" in refused["message"]
+    totals = list(csv.DictReader(Path("lot.csv").read_text().splitlines()))
+    lot = {row["grade"]: row for row in totals if row["file"] == "lot"}
+    assert list(lot) == ["under 30", "30 to 50", "50 and over", "all", "doubtful"]
+    assert [row["tubers"] for row in lot.values()] == list("04040")
+    assert float(lot["all"]["weight"]) == pytest.approx(sum(row["weight"] for row in found))
+    assert lot["all"]["message"].startswith("1 of 3 pictures")
+    assert read_image("lot_histogram.png").ndim == 3
+    Path("lot.csv").write_text("my notes")
+    assert "edited" in run(line, status=2).stderr
+
+
+def test_a_histogram_among_the_pictures_is_not_read_as_one():
+    line = "segment rig/images --summary rig/images/lot.jsonl"
+    assert rows(line) == rows(line)
+
+
+def test_a_region_on_oblong_pixels_is_in_the_files_own():
+    Image.fromarray(flat_scene(BLUE)[0]).resize((320, 120)).save("a.png", dpi=(200, 100))
+    (row,) = rows("segment a.png --roi 110,50,110,50")
+    assert (row["x"], row["y"], row["cut"]) == pytest.approx((160, 75, False), abs=1)
+    assert "reaches beyond" in rows("segment a.png --roi 0,0,320,121", status=3)[0]["message"]
+
+
+def test_doubts_and_refusals_show_on_overlays():
+    rgb = flat_scene(BLUE)[0]
+    rgb[30:70, 100:200] = TAN
+    write_image("label.png", cv2.resize(rgb, None, fx=3, fy=3))
+    write_image("heap.png", np.full((120, 160, 3), TAN, np.uint8))
+    found = rows("segment label.png heap.png --out res", status=3)
+    assert [row["status"] for row in found] == ["ok", "ok", "doubtful", "error"]
+    red, green, _ = read_image("res/label_overlay.jpg")[85:95, 350:550].astype(int).T
+    assert (green - red).max() > 150
+    assert Path("res/heap_overlay.jpg").exists()
+    assert not Path("res/heap_mask.png").exists()
+
+
+def test_a_refusal_is_scored_as_a_miss():
+    write_image("rig/images/b.png", np.full((150, 200, 3), TAN, np.uint8))
+    first, second, mean = rows("evaluate rig", status=3)
+    assert (first["tubers"], first["true_tubers"], first["outcome"]) == (3, 3, "right")
+    assert (second["tubers"], second["iou"], second["outcome"]) == (0, 0, "flagged")
+    assert mean["iou"] == pytest.approx(first["iou"] / 2)
+    assert mean["outcome"] == "1 right, 1 flagged, 0 wrong"
+
+
+def test_training_names_the_pictures_that_it_miscounts():
+    assert rows("train rig")[0]["miscounted"] == 0
+    one, other = ellipses((80, 120, 40, 30, 0)), ellipses((220, 120, 40, 30, 0))
+    write_image("rig/images/c.png", painted(one | other))
+    write_image("rig/masks/c.png", one)
+    assert "c.png: 2 tubers and 0 doubtful, where its mask has 1" in run("train rig").stderr

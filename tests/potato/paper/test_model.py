@@ -16,6 +16,7 @@ VERSION_1 = {
     "bias": -4.0,
     "shapes": False,
 }
+VERSION_2 = VERSION_1 | {"version": 2, "background": [[30, 70, 170]]}
 COLOURS = np.array([[[190, 150, 95], [30, 70, 170]]], np.uint8)
 
 json_values = st.recursive(
@@ -31,12 +32,13 @@ def path(tmp_path_factory):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_version_1_is_read_and_written_alike(path, encoding):
+def test_version_1_is_read_whole_and_saved_as_version_2(path, encoding):
     path.write_text(json.dumps(VERSION_1), encoding=encoding)
     model = potato.load(path)
     assert potato.classify(COLOURS, model).tolist() == [[True, False]]
     model.save(path)
-    assert json.loads(path.read_text()) == VERSION_1
+    assert json.loads(path.read_text()) == VERSION_1 | {"version": 2, "background": []}
+    assert potato.load(path) == model
 
 
 def test_a_trained_model_survives_its_file(path):
@@ -50,14 +52,16 @@ def test_a_trained_model_survives_its_file(path):
     [
         ("", "Expecting value"),
         ("[]", "lacks"),
-        (json.dumps(VERSION_1 | {"version": 2}), "version is 2"),
+        (json.dumps(VERSION_1 | {"version": 3}), "version is 3"),
+        (json.dumps(VERSION_1 | {"version": 2}), "lacks background"),
+        (json.dumps(VERSION_2 | {"background": [[0, 0, 256]]}), "0 to 255"),
         (json.dumps(VERSION_1 | {"bias": float("nan")}), "weights must be numbers"),
         (json.dumps(VERSION_1 | {"bias": 10**400}), "weights must be numbers"),
         (json.dumps(VERSION_1 | {"neurons": [[1, 2]]}), "3 numbers"),
         ("[" * 100_000, "recursion"),
         (" " * 2**21, "over the limit"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_a_damaged_file_is_refused_by_name(path, text, cause):
     path.write_text(text)
@@ -74,9 +78,9 @@ def works_or_is_refused(path):
 
 
 @settings(max_examples=200)
-@given(st.sampled_from(list(VERSION_1)), json_values)
+@given(st.sampled_from(list(VERSION_2)), json_values)
 def test_fuzzed_fields(path, name, value):
-    path.write_text(json.dumps(VERSION_1 | {name: value}))
+    path.write_text(json.dumps(VERSION_2 | {name: value}))
     assert works_or_is_refused(path)
 
 
