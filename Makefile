@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 INSTALL := "$(BIN)/python" -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test bench
+.PHONY: demo test bench weights
 
 demo: .venv/base
 	mkdir -p out
@@ -18,6 +18,10 @@ test: .venv/test
 # Installs the peers, and times every interface beside its equivalent.
 bench: .venv/bench
 	"$(BIN)/python" examples/benchmarks/everything.py
+
+# Fits the default method anew, on generated scenes: about an hour on one core.
+weights: .venv/test
+	"$(BIN)/python" -m fiber.networks._default
 
 .venv/base: setup.cfg constraints.txt
 	$(PYTHON) -m venv .venv

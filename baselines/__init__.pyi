@@ -11,3 +11,6 @@ from ._field.volume import VolumeField as VolumeField
 from ._field.volume import volume_blocks as volume_blocks
 from ._field.volume import volume_field as volume_field
 from ._orientation import Orientation as Orientation
+from ._robust.direction_map import DirectionMap as DirectionMap
+from ._robust.direction_map import direction_map as direction_map
+from ._robust.pyramid import Pyramid as Pyramid

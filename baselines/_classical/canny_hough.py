@@ -1,7 +1,7 @@
 """The fibre paper's baseline: Canny's edges, Hough's lines, and the median of their angles."""
 
 import math
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import cv2
@@ -13,7 +13,7 @@ from houghkit._support.jit import kernel
 from houghkit._support.votes import SHIFT, Seam, find_peaks, list_points, vote_points
 
 from .._field.tensor import gradient
-from .._orientation import Orientation
+from .._orientation import Orientation, Within, is_within
 from .scales import Picture, measure
 
 _BLUR = 0.8  # pixels, before the gradient
@@ -35,9 +35,9 @@ _LEAST_ERROR = 0.06  # degrees, as edges lie on whole pixels
 _grid = lru_cache(maxsize=16)(Grid)
 
 
-def canny_hough(grey: Picture, mask: NDArray[np.bool_] | None) -> Orientation:
+def canny_hough(grey: Picture, mask: NDArray[np.bool_] | None, within: Within) -> Orientation:
     """Find the axial median of the angles of the straight lines among the picture's edges."""
-    return measure(grey, mask, _find_lines, _conclude, taper=0)
+    return measure(grey, mask, _find_lines, partial(_conclude, within), taper=0)
 
 
 def _find_lines(detail: Picture, window: Picture, masked: bool) -> NDArray[Any]:
@@ -125,7 +125,8 @@ def _fit_lines(pixels: Any, theta: Any, rho: Any) -> tuple[Any, Any]:
     return fitted, facing
 
 
-def _conclude(lines: NDArray[Any]) -> Orientation:
+def _conclude(within: Within, lines: NDArray[Any]) -> Orientation:
+    lines = lines[is_within(lines[:, 0], within)]
     degrees, slants, is_whole = lines.T
     if len(lines) == 0:
         return Orientation.none()

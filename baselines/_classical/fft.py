@@ -1,6 +1,6 @@
 """The estimator that scores an angle by the power spectrum along the direction across it."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import cv2
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from houghkit import angles
 
-from .._orientation import Orientation
+from .._orientation import Orientation, Within
 from .profile import bands, conclude_from_profiles
 from .scales import Picture, measure
 
@@ -21,9 +21,9 @@ _WHITENING = 1.0  # times the strongest ring: what is added to each ring before 
 _BLUR = 0.7  # pixels; the finest rings hold mostly noise
 
 
-def fft(grey: Picture, mask: NDArray[np.bool_] | None) -> Orientation:
+def fft(grey: Picture, mask: NDArray[np.bool_] | None, within: Within) -> Orientation:
     """Find the angle across which the spectrum of the picture's detail has the most power."""
-    return measure(grey, mask, _score, conclude_from_profiles)
+    return measure(grey, mask, _score, partial(conclude_from_profiles, within))
 
 
 def _score(detail: Picture, window: Picture, _: bool) -> NDArray[Any]:

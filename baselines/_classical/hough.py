@@ -1,6 +1,6 @@
 """Estimators that score an angle by how much its Hough votes vary over ρ."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import cv2
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from houghkit import Grid
 from houghkit._support.votes import vote
 
-from .._orientation import Orientation
+from .._orientation import Orientation, Within
 from .profile import bands, conclude_from_profiles
 from .scales import TAPER, Picture, measure, plain_window
 
@@ -22,14 +22,14 @@ _SHORT = 8  # pixels; shorter lines fade out of the normalized score
 _BY_FIBRE_ANGLE = (90 - np.arange(180)) % 180
 
 
-def hough(grey: Picture, mask: NDArray[np.bool_] | None) -> Orientation:
+def hough(grey: Picture, mask: NDArray[np.bool_] | None, within: Within) -> Orientation:
     """Find the angle at which the sums of the picture's detail along lines vary most."""
-    return measure(grey, mask, _score_sums, conclude_from_profiles)
+    return measure(grey, mask, _score_sums, partial(conclude_from_profiles, within))
 
 
-def normalized_hough(grey: Picture, mask: NDArray[np.bool_] | None) -> Orientation:
+def normalized_hough(grey: Picture, mask: NDArray[np.bool_] | None, within: Within) -> Orientation:
     """Find the angle at which the means of the picture's detail along lines vary most."""
-    return measure(grey, mask, _score_means, conclude_from_profiles)
+    return measure(grey, mask, _score_means, partial(conclude_from_profiles, within))
 
 
 def _score_sums(detail: Picture, window: Picture, _: bool) -> NDArray[Any]:

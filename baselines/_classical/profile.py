@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from houghkit import angles
 
-from .._orientation import Orientation
+from .._orientation import Orientation, Within, is_within
 from .scales import pool
 
 _HARMONICS = 2 * np.pi / 180 * np.arange(91)  # of a profile, in radians a degree
@@ -31,7 +31,7 @@ def bands(position: NDArray[Any], count: int) -> NDArray[np.float32]:
     return np.maximum(1 - distance, 0).astype(np.float32)
 
 
-def conclude_from_profiles(parts: NDArray[Any]) -> Orientation:
+def conclude_from_profiles(within: Within, parts: NDArray[Any]) -> Orientation:
     """Return the peak of the sum of (N, 180) energies, each from its own part of the evidence.
 
     How the parts vary over the angles tells whether the peak could be chance, and how they pull on
@@ -40,10 +40,11 @@ def conclude_from_profiles(parts: NDArray[Any]) -> Orientation:
     spectra = np.fft.rfft(pool(parts))
     candidates = np.fft.irfft(spectra.sum(axis=0) * _FILTERS)
     floors = _median(candidates)
-    chosen = int(np.argmax((candidates.max(axis=1) - floors) * _WIDTHS**_MATCH))
+    allowed = is_within(np.arange(180), within, margin=0.5)
+    chosen = int(np.argmax((candidates[:, allowed].max(axis=1) - floors) * _WIDTHS**_MATCH))
     total = candidates[chosen]
-    peak = int(total.argmax())
-    if not total[peak] > 0:
+    peak = int(np.where(allowed, total, -np.inf).argmax())
+    if not total[peak] > 0 or total[peak] < max(total[peak - 1], total[peak - 179]):
         return Orientation.none()
     profile = np.maximum(total / total[peak], 0)
     floor = max(floors[chosen] / total[peak], 1e-6)
@@ -64,7 +65,7 @@ def conclude_from_profiles(parts: NDArray[Any]) -> Orientation:
     if sigmas < _MIN_SIGMAS or 1 - floor < _MIN_CONTRAST:
         return Orientation.none(profile)
     angle, error = _refine(spectra * _FILTERS[chosen], peak)
-    rival = max(profile[away].max() - floor, 0) / (1 - floor)
+    rival = max(profile[away & allowed].max(initial=0) - floor, 0) / (1 - floor)
     confidence = (1 - floor) * (1 - rival**2) * min(sigmas / (1.5 * _MIN_SIGMAS), 1)
     # Windows, and fibres so long that all parts see them, shift a peak without any scatter.
     uncertainty = min(math.hypot(_OVERLAP * error, _SHIFT * width), width)

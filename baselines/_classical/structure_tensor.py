@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from houghkit import angles
 
 from .._field.tensor import gradient
-from .._orientation import Orientation
+from .._orientation import Orientation, Within
 from .scales import Picture, measure, pool
 
 _BLOCK = 10  # pixels at least, in a part of the evidence: more than detail stays correlated
@@ -20,8 +20,8 @@ _OVERLAP = 1.7  # long fibres cross many blocks, so these scatter less than thei
 _LEAST_ERROR = 0.05  # degrees, from the gradient's filters
 
 
-def structure_tensor(grey: Picture, mask: NDArray[np.bool_] | None) -> Orientation:
-    """Find the main axis of the structure tensor of the picture's detail."""
+def structure_tensor(grey: Picture, mask: NDArray[np.bool_] | None, within: Within) -> Orientation:
+    """Find the main axis of the structure tensor of the picture's detail: there is only one."""
     return measure(grey, mask, _score, _conclude)
 
 

@@ -1,7 +1,8 @@
-"""How long does the default method take beside Canny and OpenCV's Hough, and in what memory?"""
+"""How long do the default method and a verdict take beside OpenCV, and in what memory?"""
 
 import argparse
 import tracemalloc
+from functools import partial
 
 import cv2
 import numpy as np
@@ -9,7 +10,6 @@ from _timing import best_times, print_table
 
 import baselines
 import fiber
-import houghkit
 
 
 def canny_threshold(picture):
@@ -23,23 +23,32 @@ def canny_threshold(picture):
 
 
 def race(kind, shape, stitched, budget):
-    """Return the row of one generated scene, on all cores and on one."""
-    picture, _ = fiber.make_scene(kind, 33.3, size=shape, seed=3, stitched=stitched)
-    threshold = canny_threshold(picture)
-
-    def peer():
-        edges = cv2.Canny(picture, threshold / 2, threshold)
-        return cv2.HoughLines(edges, 1, np.pi / 180, min(shape) // 2)
-
-    row = [f"{shape[0]} × {shape[1]}", kind + ", stitched" * stitched]
-    cores = houghkit.get_num_threads()
-    for threads in 1, cores:
-        houghkit.set_num_threads(threads)
-        cv2.setNumThreads(threads)
-        times = best_times({"ours": lambda: baselines.estimate(picture), "peer": peer}, budget)
-        ours, theirs = 1e3 * times["ours"], 1e3 * times["peer"]
-        row[2:2] = [f"{ours:.1f}", f"{theirs:.1f}", f"{theirs / ours:.1f}×"]
+    """Return the row of one kind of scene: the medians over a few, on all cores."""
+    times = []
+    for seed in range(3, 8 if budget else 4):
+        picture, _ = fiber.make_scene(kind, 33.3, size=shape, seed=seed, stitched=stitched)
+        threshold = canny_threshold(picture)
+        target = (33.3, 123.3) if kind == "woven" else 33.3
+        calls = {
+            "estimate": partial(baselines.estimate, picture),
+            "verdict": partial(fiber.inspect_image, picture, target=target, tolerance=25),
+            "peer": partial(canny_and_hough, picture, threshold),
+        }
+        times.append(list(best_times(calls, budget).values()))
+    estimate, verdict, peer = 1e3 * np.transpose(times)
+    row = [f"{shape[0]} × {shape[1]}", kind + ", stitched" * stitched, f"{np.median(peer):.1f}"]
+    for ours in estimate, verdict:
+        row += [
+            f"{np.median(ours):.1f}",
+            f"{np.median(peer / ours):.1f}×",
+            f"{min(peer / ours):.1f}×",
+        ]
     return row
+
+
+def canny_and_hough(picture, threshold):
+    edges = cv2.Canny(picture, threshold / 2, threshold)
+    return cv2.HoughLines(edges, 1, np.pi / 180, min(picture.shape) // 2)
 
 
 def memory(height, width):
@@ -60,12 +69,22 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="one small picture, timed once")
     quick = parser.parse_args().quick
-    shapes = [(200, 200)] if quick else [(200, 200), (512, 512), (1080, 1920), (2048, 2048)]
-    scenes = [("longline", False), ("both", False), ("normal", True)]
+    shapes = [(200, 200)] if quick else [(200, 200), (512, 512), (2048, 2048)]
+    scenes = [("longline", False), ("both", False), ("normal", True), ("woven", False)]
     print_table(
-        ["Pixels", "Scene", "Ours, ms", "OpenCV, ms", "Ratio", "One core: ours", "OpenCV", "Ratio"],
+        [
+            "Pixels",
+            "Scene",
+            "OpenCV, ms",
+            "`estimate`, ms",
+            "Ratio",
+            "Worst",
+            "Verdict, ms",
+            "Ratio",
+            "Worst",
+        ],
         (
-            race(kind, shape, stitched, 0 if quick else 0.8)
+            race(kind, shape, stitched, 0 if quick else 0.2)
             for shape in shapes
             for kind, stitched in scenes
         ),

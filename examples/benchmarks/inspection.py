@@ -1,4 +1,4 @@
-"""What does an inspection cost: to start, beside an estimate, and on one core against two?"""
+"""What does an inspection cost: to start, beside decoding, and on one core against two?"""
 
 import argparse
 import os
@@ -12,13 +12,11 @@ import numpy as np
 from _timing import best_times, print_table
 from PIL import Image
 
-import baselines
 import fiber
 import houghkit
 
 FIBER = [sys.executable, "-c", "from fiber._commands import main; main()"]
 IMPORTS = "import numba, cv2, scipy.fft"
-KINDS = ("normal", "both", "wavy")
 # The batch is timed inside its process, so that the start-up, which has its own table, stays out.
 BATCH = """
 import os, resource, sys, time
@@ -63,26 +61,33 @@ def start_up(folder, quick):
     )
 
 
-def verdict(folder, quick):
-    def row(shape, threads):
-        houghkit.set_num_threads(threads)
-        times = []
-        for seed, kind in enumerate(KINDS * (1 if quick or shape[0] > 1000 else 3), 40):
-            picture, _ = fiber.make_scene(kind, 30, size=shape, seed=seed)
-            calls = {
-                "estimate": partial(baselines.estimate, picture),
-                "verdict": partial(fiber.inspect_image, picture, target=30),
-                "map": partial(fiber.angle_map, picture),
-            }
-            times.append(list(best_times(calls, 0 if quick else 0.08).values()))
-        estimate, judged, mapped = 1000 * np.transpose(times)
-        ratios = judged.sum() / estimate.sum(), (judged / estimate).max()
-        cells = estimate.mean(), judged.mean(), *ratios, mapped.mean()
-        return ["{} × {}".format(*shape), threads, *(f"{cell:.1f}" for cell in cells)]
-
-    shapes = [(200, 200)] if quick else [(200, 200), (512, 512), (601, 1013), (2048, 2048)]
-    header = ["Picture", "Threads", "Estimate, ms", "Verdict, ms", "Ratio", "Worst", "Map, ms"]
-    print_table(header, (row(shape, threads) for shape in shapes for threads in (1, 2)))
+def photograph(folder, quick):
+    """From a camera's file to its row, beside decoding alone."""
+    shape = (200, 200) if quick else (3000, 4000)
+    before, after = (Path(folder, f"{name}.jpg") for name in ("before", "after"))
+    below, piece = (
+        fiber.make_scene("longline", a, size=shape, seed=a, color=True)[0] for a in (75, 30)
+    )
+    Image.fromarray(below).save(before, quality=92)
+    below[: shape[0] // 2] = piece[: shape[0] // 2]
+    Image.fromarray(below).save(after, quality=92)
+    calls = {
+        "Decoding alone": lambda: houghkit.read_image(before),
+        "The angle": lambda: list(fiber.inspect(before)),
+        "The verdict": lambda: list(fiber.inspect(before, target=75)),
+        "The verdict, with the picture before": lambda: list(
+            fiber.inspect(after, target=30, before=before)
+        ),
+        "The angle map": lambda: fiber.angle_map(houghkit.read_image(before)),
+    }
+    times = best_times(calls, 0 if quick else 4)
+    print_table(
+        [f"A colour JPEG of {shape[0] * shape[1] / 1e6:g} megapixels", "ms", "Ratio"],
+        (
+            [name, f"{1e3 * t:.0f}", f"{t / times['Decoding alone']:.1f}"]
+            for name, t in times.items()
+        ),
+    )
 
 
 def cores(folder, quick):
@@ -109,7 +114,7 @@ def memory(folder, quick):
     )
 
 
-TABLES = {table.__name__: table for table in (start_up, verdict, cores, memory)}
+TABLES = {table.__name__: table for table in (start_up, photograph, cores, memory)}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--only", choices=TABLES, help="print one table")

@@ -48,6 +48,12 @@ def inspect(
             help="CSV or .xlsx: target; optionally file, ply, tolerance, roi, mask.",
         ),
     ] = None,
+    before: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="The tool before the first ply; what is unchanged is left out."
+        ),
+    ] = None,
     tolerance: Annotated[
         str | None,
         typer.Option(metavar="DEG", help="The allowed deviation to either side.  [default: 3]"),
@@ -103,6 +109,7 @@ def inspect(
             target=_join_targets(target, families),
             layup=layup,
             plan=plan,
+            before=before,
             tolerance=None if tolerance is None else parse_tolerance(tolerance),
             families=families,
             method=method,
@@ -115,7 +122,9 @@ def inspect(
         if report and not dry_run:
             masks = [ply.mask for ply in inspection.plies if isinstance(ply.mask, Path)]
             pictures = [ply.file for ply in inspection.plies]
-            outputs = Outputs([(report, pictures)], [plan, weights, mask, *masks], overwrite)
+            outputs = Outputs(
+                [(report, pictures)], [plan, before, weights, mask, *masks], overwrite
+            )
     columns = _columns(inspection.plies, format)
     if dry_run:
         raise typer.Exit(_list_plies(inspection.plies, columns, format))
@@ -164,10 +173,12 @@ def _columns(plies: Sequence["Ply"], format: Format) -> list[Column]:
         Column("deviation", 2),
         Column("status", width=len("uncertain")),
         Column("message"),
+        Column("coverage", 2),
     ]
     if format is not Format.table:
         return [*columns, name]
     # To be read, a name stands by its ply, and the message of any length comes last.
+    columns.insert(-2, columns.pop())
     return [*columns[:2], name, *columns[2:]] if name.width else columns
 
 

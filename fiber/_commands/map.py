@@ -19,6 +19,7 @@ SUMMARY = [
     *(Column(name, 0, 5) for name in ("x", "y")),
     Column("amplitude", 2),
     Column("wavelength", 0),
+    Column("coverage", 2),
 ]
 
 
@@ -71,5 +72,6 @@ def map(
         with outputs.writing(figure):
             save_map(result, image.pixels, figure)
     if isnan(result.waviness.spread):
-        say(f"{picture}: no fibres found")
+        found = f"only {result.coverage:.0%} of it shows fibres"
+        say(f"{picture}: {found if result.coverage >= 0.01 else 'no fibres found'}")
         raise typer.Exit(EXIT_OTHER)

@@ -5,31 +5,27 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from numbers import Integral
+from typing import Any
 
+import cv2
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 import baselines
-from baselines import Orientation
-from houghkit import Picture, angles
+from houghkit import Picture
 from houghkit._support.files import written_whole
 from houghkit._support.roi import check_roi
 from houghkit._support.rows import Column, write_rows
 
 from .._camera.view import Points, check_camera, make_view
-from .groups import MIN_WINDOWS, groups, hold_fibers
-from .levels import CLEAR_STRENGTH, SMALL_SIDE, Level, fiber_level
-from .patches import MIN_SIDE
-from .spectra import NEAR, Floats, Mask
-from .waviness import Waviness, measure_waviness
-from .windows import Doubles, Windows, measure_windows
+from .waviness import Doubles, Waviness, measure_waviness
 
 # Wide enough for a fifth of a degree, and narrow enough to follow a wave of 300 pixels.
 DEFAULT_WINDOW = 108
-MAX_SIDE = 128  # A larger window is measured on a coarser level.
 MAX_WINDOWS = 250_000
 LARGE_PICTURE = 2_000_000  # Above it windows overlap by a half, not by two thirds.
-MAX_STRAY_GROUPS = 64
+MIN_SIDE, SMALL_WINDOW = 16, 32
+LEAST_ORDER = 0.8  # of the directions in a window; less, and it lies on two plies
 COLUMNS = (
     Column("x", 1, 7),
     Column("y", 1, 7),
@@ -66,6 +62,11 @@ class AngleMap:
     waviness: Waviness
     strokes: Points = field(repr=False)
 
+    @property
+    def coverage(self) -> float:
+        """The share of the picture, or of its mask or region, that shows fibres."""
+        return self.waviness.coverage
+
     def rows(self) -> Iterator[dict[str, float]]:
         """Yield ``x``, ``y``, ``angle`` and ``confidence`` of each window, row by row."""
         names = [column.name for column in COLUMNS]
@@ -96,8 +97,8 @@ def angle_map(
     ----------
     image : (H, W) or (H, W, 3 or 4) array, or `houghkit.Picture`
     window : int, optional
-        A window's side in pixels, at least 16. By default 108; less in a small picture, and more
-        for very coarse fibres. Waves shorter than three windows come back flattened.
+        A window's side in pixels, at least 16. By default 108; less in a small picture.
+        Waves shorter than three windows come back flattened.
     step : int, optional
         Pixels between windows; by default a third of `window`, or a half above 2 megapixels.
     roi, mask, zero, clockwise, frame, frame_size
@@ -124,51 +125,54 @@ def angle_map(
             f"a window of {window or MIN_SIDE} does not fit in {width} × {height} pixels"
         )
 
-    main = baselines.estimate(view.picture, mask=view.mask)
-    grey, counts = view.picture, view.mask
-    window = window or _default_window(grey, counts, main)
-    step = step or window // (2 if grey.size > LARGE_PICTURE else 3)
-    if ((height - window) // step + 1) * ((width - window) // step + 1) > MAX_WINDOWS:
+    third = max(min(height, width) // 3 // 12 * 12, SMALL_WINDOW)
+    window = window or min(DEFAULT_WINDOW, third, height, width)
+    step = step or window // (2 if view.picture.size > LARGE_PICTURE else 3)
+    counts = [(side - window) // step + 1 for side in (height, width)]
+    if math.prod(counts) > MAX_WINDOWS:
         raise ValueError(f"over the limit of {MAX_WINDOWS} windows: take a larger step")
-    level = Level(grey, counts)
-    while window > MAX_SIDE * level.shrink:
-        level = level.halved()
-    side, stride = window // level.shrink, -(-step // level.shrink)
-    windows = measure_windows(level, [main.angle], side, stride)
+    down, across = (
+        (side - 1) / 2 + step * (np.arange(count) - (count - 1) / 2)
+        for side, count in zip((height, width), counts, strict=True)
+    )
 
-    x, y = windows.centers()
-    pitch = windows.step * windows.level.shrink
-    angle = view.plane.rosette.to_part(_without_strays(windows, main.angle))
+    cells = baselines.direction_map(view.picture, mask=view.mask)
+    coarse, strength = cells.nearest(cells.families()[0].angle)
+    is_fibre = (strength > 0.5) & (cells.printed < 0.5)
+    weight = is_fibre * cells.cover
+    fine, directions = cells.refine(coarse, is_fibre), weight * np.exp(2j * np.radians(coarse))
+    planes = [fine.real, fine.imag, directions.real, directions.imag, weight, weight * strength]
+    sums = _in_windows(np.dstack(planes), cells.cell, window, down, across)
+    cosine, sine, *resultant, share, sureness = np.moveaxis(sums, 2, 0)
+    on_ply = (share > 0.5) & (np.hypot(*resultant) > LEAST_ORDER * share)
+    angle = view.plane.rosette.to_part(
+        np.where(on_ply, np.degrees(np.arctan2(sine, cosine)) / 2, np.nan)
+    )
+
+    x, y = np.meshgrid(across, down)
     centers = view.plane.locate(x, y)
     return AngleMap(
         centers[..., 0],
         centers[..., 1],
         angle,
-        np.where(np.isnan(angle), 0, windows.strength / (windows.strength + 1)),
-        windows.side * windows.level.shrink,
-        pitch,
-        measure_waviness(angle, centers, pitch),
-        view.plane.stroke(x, y, angle, 0.8 * pitch),
+        np.where(on_ply, np.minimum(sureness, 1), 0),
+        window,
+        step,
+        measure_waviness(angle, centers, step, float(weight.sum() / cells.cover.sum())),
+        view.plane.stroke(x, y, angle, 0.8 * step),
     )
 
 
-def _default_window(grey: Floats, mask: Mask | None, main: Orientation) -> int:
-    """Wider for coarse fibres, and at most a third of a small picture."""
-    shrink = 1 if math.isnan(main.angle) else fiber_level(grey, mask, [main]).shrink
-    wanted = max(DEFAULT_WINDOW, SMALL_SIDE * shrink)
-    return min(wanted, max(min(grey.shape) // 3 // 12 * 12, SMALL_SIDE), *grey.shape)
-
-
-def _without_strays(windows: Windows, direction: float) -> Doubles:
-    """The windows' angles, less those that leave the ply's direction for a line or a mark.
-
-    Fibres that run in a circle have no `direction` (NaN); then only clear windows count.
-    """
-    kept = np.abs(angles.difference(windows.angle, direction)) <= NEAR
-    ply = windows.firm & kept
-    doubtful = windows.strength >= CLEAR_STRENGTH if math.isnan(direction) else windows.strength > 0
-    for group in groups(doubtful & ~kept, MIN_WINDOWS, MAX_STRAY_GROUPS):
-        across = angles.median(windows.angle[group]) + 90
-        if hold_fibers(windows, group, ply, across if math.isnan(direction) else direction):
-            kept |= group
-    return np.where(kept, windows.angle, np.nan)
+def _in_windows(
+    planes: NDArray[Any], cell: int, window: int, down: Doubles, across: Doubles
+) -> Doubles:
+    """The means of the cells' planes in tapered windows, whose centres are given in pixels."""
+    reach = window // (2 * cell)
+    taper = np.cos(np.pi * cell / window * np.arange(-reach, reach + 1)) ** 3
+    means: NDArray[Any] = cv2.sepFilter2D(planes, -1, taper / taper.sum(), taper / taper.sum())
+    for centres in down, across:
+        place = np.clip((centres + 0.5) / cell - 0.5, 0, len(means) - 1)
+        first, share = place.astype(int), place[:, None, None] % 1
+        second = np.minimum(first + 1, len(means) - 1)
+        means = (means[first] * (1 - share) + means[second] * share).swapaxes(0, 1)
+    return means

@@ -1,4 +1,4 @@
-"""Finding the ply in a picture, without a network."""
+"""Finding the ply in a picture, without torch."""
 
 from typing import Any
 
@@ -7,10 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 import baselines
-from houghkit._support.pictures import check_picture
+from houghkit import angles
 
-_BRIDGE = 5  # cells across which the ply is joined: what a laser line or a gap takes out
+from .areas import components
+
 _LEAST_SHARE = 0.15  # a piece under this share of the largest is a scratch on the mould
+_OTHER_PLY = 15.0  # degrees off, from which a cell that is sure of its direction is not this ply
 
 
 def find_ply(image: ArrayLike) -> NDArray[np.bool_]:
@@ -25,22 +27,16 @@ def find_ply(image: ArrayLike) -> NDArray[np.bool_]:
     (H, W) bool array
         True on the ply, with the lines and glare that lie on it. All False without fibres.
     """
-    picture = check_picture(image)
-    height, width = picture.shape[:2]
-    region = baselines.estimate(image).region
-    if region is None or not region.any():
+    cells = baselines.direction_map(image)
+    (family,), (height, width) = cells.families(), cells.pyramid.shape
+    angle, strength = cells.nearest(family.angle)
+    is_other = (np.abs(angles.difference(angle, family.angle)) > _OTHER_PLY) & (strength > 0.4)
+    share = np.where(is_other, 0, cells.oriented)
+    pieces = components(share > 0.5, 0)
+    if family.reason or not pieces:
         return np.zeros((height, width), bool)
-    cells = _without_specks(region)
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (_BRIDGE, _BRIDGE))
-    closed = cv2.morphologyEx(cells.astype(np.uint8), cv2.MORPH_CLOSE, disc)
-    smooth = cv2.GaussianBlur(255 * closed, (3, 3), 0)
-    stretched: NDArray[Any] = cv2.resize(smooth, (width, height), interpolation=cv2.INTER_LINEAR)
-    return stretched > 127
-
-
-def _without_specks(region: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(region.astype(np.uint8))
-    areas = stats[:, cv2.CC_STAT_AREA].copy()
-    areas[0] = 0
-    kept: NDArray[np.bool_] = (areas >= _LEAST_SHARE * areas.max())[labels]
-    return kept
+    for piece in pieces:
+        share[piece] *= piece.sum() >= _LEAST_SHARE * pieces[0].sum()
+    levels = (255 * share).astype(np.uint8)
+    stretched: NDArray[Any] = cv2.resize(levels, None, fx=cells.cell, fy=cells.cell)
+    return stretched[:height, :width] > 127

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
@@ -13,7 +14,7 @@ Status = Literal["ok", "pass", "fail", "uncertain", "no_fibers", "error"]
 
 FIELDS = (
     *("file", "ply", "family", "angle", "uncertainty", "confidence"),
-    *("target", "deviation", "status", "message", "name"),
+    *("target", "deviation", "status", "message", "coverage", "name"),
 )
 
 
@@ -26,7 +27,9 @@ class Evidence:
     stamp: tuple[int, int] | None = None  # the file's size and time when it was read
     plane: "Plane | None" = None
     profile: "Points | None" = None  # by the view's angles
-    patch: "Points | None" = None  # its outline in the picture's pixels
+    # The outlines of the "ply", of what is "off" target and of what is "unverified", in pixels.
+    areas: "Mapping[str, list[Points]]" = field(default_factory=dict)
+    before: Path | None = None  # the picture with which this one was compared
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,8 @@ class Row(Mapping[str, Any]):
     status : str
         "ok" (measured, no target), "pass", "fail", "uncertain", "no_fibers" or "error".
     message : str
+    coverage : float
+        The share of the picture, or of its mask or region, that was measured as this ply.
     name : str
         What the plan calls the ply, such as "P001" or "12a"; empty if it has no such column.
     tolerance, shear : float
@@ -67,6 +72,7 @@ class Row(Mapping[str, Any]):
     deviation: float | None
     status: Status
     message: str
+    coverage: float | None
     tolerance: float | None
     shear: float | None
     _evidence: Evidence = field(repr=False, compare=False)

@@ -39,13 +39,11 @@ class Settings:
     layup: str | None = None
     plan: Path | None = None
 
-    def measure(self, view: View, count: int) -> list[Orientation]:
-        """The `count` strongest families in a view."""
-        if count > 1:
-            return baselines.estimate_families(view.picture, count, mask=view.mask)
+    def measure(self, view: View) -> Orientation:
+        """The direction in a view."""
         if self.method in baselines.METHODS:
-            return [baselines.estimate(view.picture, self.method, mask=view.mask)]
-        return self.measure_together([view])
+            return baselines.estimate(view.picture, self.method, mask=view.mask)
+        return self.measure_together([view])[0]
 
     def measure_together(self, views: Sequence[View]) -> list[Orientation]:
         """A network's answers for several views, which it finds faster than one by one."""

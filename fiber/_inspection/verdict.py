@@ -1,12 +1,12 @@
-"""From the measured directions of one picture to its rows."""
+"""From the map of one picture to its rows. A pass has to be earned by every part of the ply."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from itertools import permutations
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 import baselines
@@ -15,34 +15,38 @@ from houghkit import angles
 
 from .._camera.view import Points, View
 from .._methods import DEFAULT_METHOD
-from .._plans.plan import Ply
-from .lasers import only_lines
-from .levels import CLEAR_STRENGTH
-from .patches import Patch, find_patch, mean_deviation, survey
+from .areas import SIGMAS, Areas, Cells, Region, grown
+from .change import changed_cells
 from .row import Evidence, Row, Status
-from .settings import Settings
-from .windows import Windows
 
-SIGMAS = 2.0
 MIN_CONFIDENCE = 0.5
-# A wavy ply has most of its fibres near the wave's extremes, and may be measured at one of them.
-MIN_WAVE, MAX_WAVE = 1.0, 15.0
+PLY_SHARE = 0.1  # of the area that counts: a ply covers at least this
+WHOLE_SHARE = 0.9  # under this coverage, a pass on a lone picture says how much was measured
+SHAKEN = 0.3  # the probability of shake from which no streak is trusted
+LEAVE_OUT = "leave it out with --before, --roi or --mask"
+RETAKE = "check focus, shake and light, and take the picture again"
 
 
-def judge(view: View, evidence: Evidence, measured: Orientation | None = None) -> list[Row]:
-    """Measure a view, unless that was done in a batch, and give each family its verdict."""
-    ply, settings = evidence.ply, evidence.settings
-    count = max(settings.families, len(ply.targets))
-    families = settings.measure(view, count) if measured is None else [measured]
-    return _Judge(view, families, ply, settings).rows(evidence)
+class Verdict(NamedTuple):
+    """A status and its message."""
+
+    status: Status
+    message: str = ""
 
 
-def error_row(evidence: Evidence, message: str) -> Row:
+def judge(
+    view: View, evidence: Evidence, before: View | None = None, measured: Orientation | None = None
+) -> list[Row]:
+    """Measure what is new in a view, unless a network has done so, and judge each family."""
+    return _Judge(view, evidence, before, measured).rows()
+
+
+def unmeasured_row(evidence: Evidence, message: str, status: Status = "error") -> Row:
     """The one row of a ply that could not be inspected."""
     ply = evidence.ply
     target, tolerance = (ply.targets[0], ply.tolerance) if ply.targets else (None, None)
     return Row(
-        str(ply.file), ply.number, 1, None, None, None, target, None, "error", message,
+        str(ply.file), ply.number, 1, None, None, None, target, None, status, message, None,
         tolerance, None, evidence,
     )  # fmt: skip
 
@@ -53,28 +57,77 @@ def signed(angle: float, digits: int = 1) -> str:
     return f"{turn:+.{digits}f}".rstrip("0").rstrip(".") + "°" if turn else "0°"
 
 
-class _Verdict(NamedTuple):
-    status: Status
-    message: str = ""
-    patch: Points | None = None  # the outline of the patch that the message speaks of
+def compare(angle: float, sigma: float, target: float, tolerance: float) -> Verdict:
+    """The verdict on an angle alone."""
+    deviation, doubt = abs(angles.difference(angle, target)), SIGMAS * sigma
+    if deviation + doubt <= tolerance:
+        return Verdict("pass")
+    if not deviation - doubt > tolerance:
+        off = f"{deviation:.1f}° ± {doubt:.1f}° off"
+        return Verdict("uncertain", f"{off}: the limit of {tolerance:g}° lies within two sigma")
+    planned = f"{signed(angle)} where {signed(target, 2)} is planned"
+    mirrored = abs(angles.difference(angle, -target)) <= tolerance + doubt
+    return Verdict("fail", f"looks mirrored: {planned}" if mirrored else f"measured {planned}")
 
 
 class _Judge:
-    """The verdicts on one picture, whose families share its windows."""
+    """The verdicts on one picture, whose families share its map."""
 
     def __init__(
-        self, view: View, families: Sequence[Orientation], ply: Ply, settings: Settings
+        self, view: View, evidence: Evidence, before: View | None, measured: Orientation | None
     ) -> None:
-        self.view, self.families, self.ply, self.settings = view, families, ply, settings
-        self.plane = view.plane
-        self.angles = [float(view.plane.rosette.to_part(family.angle)) for family in families]
+        self.evidence, self.ply, self.plane = evidence, evidence.ply, view.plane
+        settings, is_judged = evidence.settings, bool(self.ply.targets)
+        is_quick = not is_judged and before is None
+        self.map = baselines.direction_map(view.picture, mask=view.mask, quick=is_quick)
+        changed = None if before is None else changed_cells(self.map, before)
+        self.is_compared = changed is not None
+        if not self.is_compared:
+            self.evidence = replace(evidence, before=None)
+        self.whole = float(self.map.cover.sum())
+        counted = self.map.cover > 0 if changed is None else changed
+        if changed is not None and changed.any():
+            # Read again without the old ply, which would colour the cells beside it.
+            view = _only(view, grown(changed), self.map.cell)
+            self.map = baselines.direction_map(view.picture, mask=view.mask)
 
-    def rows(self, evidence: Evidence) -> list[Row]:
-        shear = self.shear()
+        count = max(settings.families, len(self.ply.targets))
+        self.own = self.map.families(count, where=counted & (self.map.printed < 0.5))
+        if not is_judged and self.own[0].reason:  # a page has a direction, though no fibres
+            self.own = self.map.families(count, where=counted)
+        self.families = self.own
+        if settings.method != DEFAULT_METHOD:
+            self.families = [measured or settings.measure(view)]
+        self.angles = [float(self.plane.rosette.to_part(f.angle)) for f in self.families]
+        self.targets = self._paired_targets()
+        self.areas = Areas(self.map, counted, [f.angle for f in self.families if not f.reason])
+        self.off = self.holes = np.zeros_like(counted)
+
+    def rows(self) -> list[Row]:
+        verdicts = [self._by_angle(index) for index in range(len(self.families))]
+        if self.ply.targets and (doubt := self._by_areas(verdicts)):
+            verdicts = [
+                own if target is None else doubt
+                for own, target in zip(verdicts, self.targets, strict=True)
+            ]
+        if not self.areas.counted.any():
+            same = "nothing has changed since the picture before: no new ply was laid"
+            verdicts = [Verdict("uncertain", same)] * len(verdicts)
+        ply = self.areas.ply
+        coverage = self._share(grown(ply) & ~self.off & ~self.holes if self.is_compared else ply)
+        shear = None
+        if len(self.angles) > 1:
+            shear = _number(90 - abs(angles.difference(*self.angles[:2])))
+        drawn = {"ply": self.areas.ply, "off": self.off, "unverified": self.holes}
+        outlines = {name: self._outlines(cells) for name, cells in drawn.items() if cells.any()}
         rows = []
-        for index, target in enumerate(self.targets()):
-            family, angle = self.families[index], self.angles[index]
-            status, message, patch = self.verdict(index, target)
+        for index, (family, (status, message)) in enumerate(
+            zip(self.families, verdicts, strict=True)
+        ):
+            angle, target = self.angles[index], self.targets[index]
+            if status == "pass" and coverage < WHOLE_SHARE:
+                message = f"measured on {coverage:.0%} of the picture"
+                message += ", the part that is new" if self.is_compared else ""
             notes = [message, "" if shear is None or index > 1 else f"shear {shear:.1f}°"]
             rows.append(
                 Row(
@@ -88,21 +141,17 @@ class _Judge:
                     deviation=None if target is None else _number(angles.difference(angle, target)),
                     status=status,
                     message="; ".join(filter(None, notes)),
+                    coverage=0.0 if family.reason else coverage,
                     tolerance=None if target is None else self.ply.tolerance,
                     shear=shear,
                     _evidence=replace(
-                        evidence, plane=self.plane, profile=family.profile, patch=patch
+                        self.evidence, plane=self.plane, profile=family.profile, areas=outlines
                     ),
                 )
             )
         return rows
 
-    def shear(self) -> float | None:
-        if len(self.angles) < 2:
-            return None
-        return _number(90 - abs(angles.difference(*self.angles[:2])))
-
-    def targets(self) -> Sequence[float | None]:
+    def _paired_targets(self) -> Sequence[float | None]:
         """Each family's target, paired so that they fit best."""
         targets = [*self.ply.targets, *[None] * (len(self.angles) - len(self.ply.targets))]
 
@@ -114,87 +163,118 @@ class _Judge:
         orders = list(dict.fromkeys(permutations(targets)))
         return orders[0] if len(orders) == 1 else min(orders, key=misfit)
 
-    def verdict(self, index: int, target: float | None) -> _Verdict:
-        family = self.families[index]
-        if math.isnan(family.angle):
-            wave = None if index or target is None else self.strong_wave(target)
-            return wave or _Verdict(
-                "no_fibers", "no further direction" if index else "no fibres found"
-            )
+    def _by_angle(self, index: int) -> Verdict:
+        family, target = self.families[index], self.targets[index]
+        if family.reason:
+            return Verdict("no_fibers", family.reason if index else f"no fibres found: {RETAKE}")
         if not family.confidence >= MIN_CONFIDENCE:
-            verdict = _Verdict("uncertain", "the direction is faint, or another competes with it")
-        elif target is None:
-            verdict = _Verdict("ok")
-        else:
-            verdict = _compare(self.angles[index], family.uncertainty, target, self.ply.tolerance)
-        return verdict if target is None else self.look_closer(verdict, family, target)
+            return Verdict("uncertain", "the direction is faint, or another competes with it")
+        if target is None:
+            return Verdict("ok")
+        return compare(self.angles[index], family.uncertainty, target, self.ply.tolerance)
 
-    def look_closer(self, verdict: _Verdict, family: Orientation, target: float) -> _Verdict:
-        """Hold the verdict on a family's angle against what the ply shows from place to place."""
-        aim = float(self.plane.rosette.to_picture(target))
-        deviation = abs(angles.difference(family.angle, aim))
-        if verdict.status == "pass" and (doubt := self.second_opinion(target)):
-            return _Verdict("uncertain", doubt)
-        if (verdict.status == "fail" and deviation > MAX_WAVE) or self.windows is None:
-            return verdict
-        if verdict.status == "fail":
-            mean = abs(mean_deviation(self.windows, aim, 2 * MAX_WAVE))
-            if not mean <= min(self.ply.tolerance, deviation - MIN_WAVE):
-                return verdict
-            verdict = _Verdict("uncertain", f"the mean over the ply is only {mean:.1f}° off")
-        others = [f.angle for f in self.families if f is not family and not math.isnan(f.angle)]
-        if patch := find_patch(self.windows, aim, self.ply.tolerance, others):
-            return self.with_patch(patch, verdict.message)
-        count = len(self.families)
-        if verdict.status == "pass" and only_lines(self.view, self.windows, family.angle, count):
-            return _Verdict("uncertain", "only a few bright lines, such as a laser's, run this way")
-        return verdict
+    def _by_areas(self, verdicts: Sequence[Verdict]) -> Verdict | None:
+        """The reason, if there is one, why the verdicts on the angles do not hold for the ply."""
+        areas, tolerance = self.areas, self.ply.tolerance
+        least = PLY_SHARE * areas.size(areas.counted)
+        pairs = list(zip(self.families, self.targets, strict=True))
+        if self.families[0].reason:
+            if areas.size(areas.fibres) < least:
+                return None
+            return Verdict("uncertain", "the fibres have no one direction")
+        if np.median(self.map.shaken[areas.ply if areas.ply.any() else areas.counted]) > SHAKEN:
+            return Verdict("uncertain", "the camera seems to have moved: take the picture again")
+        if any(family.reason and target is not None for family, target in pairs):
+            seen = f"one family at {signed(self.angles[0])} where two are planned"
+            return Verdict("uncertain", f"{seen}: check the material")
 
-    def strong_wave(self, target: float) -> _Verdict | None:
-        """Fibres may wave so much that they have no one direction, yet be clear in each window."""
-        aim = float(self.plane.rosette.to_picture(target))
-        windows = survey(self.view, [replace(self.families[0], angle=aim)])
-        if windows is None or np.median(windows.strength) < CLEAR_STRENGTH:
+        # A family without a target may run any way.
+        aims = [
+            (f.angle, 15.0) if t is None else (float(self.plane.rosette.to_picture(t)), tolerance)
+            for f, t in pairs
+            if not f.reason
+        ]
+        strays = [f for f, aim in zip(self.families, aims, strict=False) if _is_beyond(f, *aim)]
+        if strays and (rivals := areas.on_target(aims)):
+            self.off = areas.ply
+            ours = self._named(Region(areas.ply, strays[0].angle)) if areas.ply.any() else "a line"
+            both = f"two directions: {ours}, and {self._named(rivals[0])}"
+            return Verdict("uncertain", f"{both}; if one is the tool or the ply below, {LEAVE_OUT}")
+        if areas.size(areas.ply) < least:
+            share = self._share(areas.ply)
+            return Verdict(
+                "uncertain", f"only {share:.0%} of the picture shows these fibres: {RETAKE}"
+            )
+        if strays:
+            self.off = areas.ply
+            return self._second_opinion(verdicts[0])
+
+        patches = areas.off_target(aims)
+        for patch in patches:
+            self.off, areas.ply = self.off | patch.cells, areas.ply & ~patch.cells
+        areas.expect_families(len(aims))
+        is_placed = self.is_compared or self.ply.roi is not None or self.ply.mask is not None
+        holes = areas.unverified(patches, is_placed)
+        for hole in holes:
+            self.holes = self.holes | hole.cells
+        if patches and (not holes or patches[0].cells.sum() >= holes[0].cells.sum() / 2):
+            found = f"a patch at {self._named(patches[0])} lies outside the tolerance"
+            return Verdict("uncertain", f"{found}: look at it; if it is not this ply, {LEAVE_OUT}")
+        if holes:
+            return Verdict("uncertain", self._hole_message(holes[0], len(aims)))
+        return self._second_opinion(verdicts[0])
+
+    def _hole_message(self, hole: Region, planned: int) -> str:
+        place = f"the area {self._named(hole)}"
+        if self.areas.fibres[hole.cells].mean() > 0.5:
+            if (self.map.cloth[hole.cells].mean() > 0.5) == (planned > 1):
+                return f"{place} has fibres in other directions: look at it"
+            seen = "one family where two are" if planned > 1 else "two families where one is"
+            return f"{place} shows {seen} planned: check the material"
+        return f"{place} could not be verified: remove any paper or film; or {RETAKE}"
+
+    def _second_opinion(self, verdict: Verdict) -> Verdict | None:
+        """Only the default method tells fibres from a laser line, so it confirms the others."""
+        own, target = self.own[0], self.targets[0]
+        if self.own is self.families or target is None or verdict.status == "uncertain":
             return None
-        patch = find_patch(windows, aim, self.ply.tolerance)
-        return self.with_patch(patch, "the fibres have no one direction") if patch else None
+        angle = float(self.plane.rosette.to_part(own.angle))
+        if own.reason:
+            return Verdict("uncertain", f"{DEFAULT_METHOD} finds no fibres here")
+        if compare(angle, own.uncertainty, target, self.ply.tolerance).status != verdict.status:
+            return Verdict("uncertain", f"{DEFAULT_METHOD} finds the fibres at {signed(angle)}")
+        return None
 
-    def with_patch(self, patch: Patch, message: str) -> _Verdict:
-        x, y = self.plane.locate(patch.x, patch.y)
-        found = (
-            f"a patch at {signed(self.plane.rosette.to_part(patch.angle))} around x={x:.0f},"
-            f" y={y:.0f} ({patch.share:.0%} of the ply) lies outside the tolerance"
-        )
-        outline = self.plane.locate(*patch.outline.T)
-        return _Verdict("uncertain", "; ".join(filter(None, [found, message])), outline)
+    def _share(self, cells: Cells) -> float:
+        return self.areas.size(cells) / self.whole
 
-    @cached_property
-    def windows(self) -> Windows | None:
-        return survey(self.view, [f for f in self.families if not math.isnan(f.angle)])
+    def _named(self, region: Region) -> str:
+        x, y = self.plane.locate(*((np.array(region.middle()) + 0.5) * self.map.cell - 0.5))
+        place = f"around x={x:.0f}, y={y:.0f} ({self._share(region.cells):.0%} of the picture)"
+        if math.isnan(region.angle):
+            return place
+        return f"{signed(self.plane.rosette.to_part(region.angle))} {place}"
 
-    def second_opinion(self, target: float) -> str:
-        """Only the default method tells fibres from a laser line, so it confirms every pass."""
-        if self.settings.method == DEFAULT_METHOD:
-            return ""
-        second = baselines.estimate(self.view.picture, mask=self.view.mask)
-        angle = float(self.plane.rosette.to_part(second.angle))
-        if math.isnan(angle):
-            return f"{DEFAULT_METHOD} finds no fibres here"
-        if _compare(angle, second.uncertainty, target, self.ply.tolerance).status == "fail":
-            return f"{DEFAULT_METHOD} finds the fibres at {signed(angle)}"
-        return ""
+    def _outlines(self, cells: Cells) -> list[Points]:
+        """The borders of some cells, in the picture's pixels. Holes run the other way round."""
+        halves = cells.repeat(2, 0).repeat(2, 1).view(np.uint8)
+        limits = np.array(self.plane.shape[::-1]) - 1
+        outlines = []
+        for contour in cv2.findContours(halves, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
+            if len(corners := cv2.approxPolyDP(contour, 1, True)[:, 0]) > 2:
+                pixels = np.minimum((corners + 0.5) * self.map.cell / 2 - 0.5, limits)
+                outlines.append(self.plane.locate(*pixels.T))
+        return outlines
 
 
-def _compare(angle: float, sigma: float, target: float, tolerance: float) -> _Verdict:
-    deviation, doubt = abs(angles.difference(angle, target)), SIGMAS * sigma
-    if deviation + doubt <= tolerance:
-        return _Verdict("pass")
-    if not deviation - doubt > tolerance:
-        off = f"{deviation:.1f}° ± {doubt:.1f}° off"
-        return _Verdict("uncertain", f"{off}: the limit of {tolerance:g}° lies within two sigma")
-    planned = f"{signed(angle)} where {signed(target, 2)} is planned"
-    mirrored = abs(angles.difference(angle, -target)) <= tolerance + doubt
-    return _Verdict("fail", f"looks mirrored: {planned}" if mirrored else f"measured {planned}")
+def _only(view: View, cells: Cells, side: int) -> View:
+    height, width = view.picture.shape
+    mask = cells.repeat(side, 0).repeat(side, 1)[:height, :width]
+    return replace(view, mask=mask if view.mask is None else mask & view.mask)
+
+
+def _is_beyond(family: Orientation, aim: float, tolerance: float) -> bool:
+    return compare(family.angle, family.uncertainty, aim, tolerance).status == "fail"
 
 
 def _number(value: float) -> float | None:

@@ -8,8 +8,10 @@ import numpy as np
 from houghkit import angles
 
 from .._camera.view import Points
-from .windows import Doubles
 
+Doubles = Points
+
+MIN_COVERAGE = 0.1  # a sliver says nothing of a ply's waviness
 # Windows farther than this from the median are another ply, and no part of a wave.
 MAX_AMPLITUDE = 30.0
 # A wave is reported if it explains this share of the variance, and is larger than the noise.
@@ -33,6 +35,8 @@ class Waviness:
         The largest deviation, with its sign, found at `x`, `y`.
     amplitude, wavelength : float
         Of the sine wave that fits best; NaN unless it explains half of the variance.
+    coverage : float
+        The share of the picture that shows fibres. Under a tenth, the rest is NaN.
     """
 
     mean: float = math.nan
@@ -42,13 +46,14 @@ class Waviness:
     y: float = math.nan
     amplitude: float = math.nan
     wavelength: float = math.nan
+    coverage: float = 0.0
 
 
-def measure_waviness(angle: Doubles, centers: Points, step: float) -> Waviness:
+def measure_waviness(angle: Doubles, centers: Points, step: float, coverage: float) -> Waviness:
     """Summarize a grid of angles, NaN off the ply, whose windows lie `step` pixels apart."""
     on_ply = np.isfinite(angle)
-    if not on_ply.any():
-        return Waviness()
+    if not on_ply.any() or coverage < MIN_COVERAGE:
+        return Waviness(coverage=coverage)
     in_wave = np.abs(angles.difference(angle, angles.median(angle[on_ply]))) <= MAX_AMPLITUDE
     in_wave = in_wave if in_wave.any() else on_ply
     mean = angles.mean(angle[in_wave])
@@ -57,7 +62,7 @@ def measure_waviness(angle: Doubles, centers: Points, step: float) -> Waviness:
     amplitude, period = _fit_wave(deviation * in_wave, in_wave.astype(np.float64))
     spread = math.sqrt(np.mean(deviation[on_ply] ** 2))
     x, y = centers[worst].tolist()
-    return Waviness(mean, spread, float(deviation[worst]), x, y, amplitude, period * step)
+    return Waviness(mean, spread, float(deviation[worst]), x, y, amplitude, period * step, coverage)
 
 
 def _fit_wave(values: Doubles, weights: Doubles) -> tuple[float, float]:

@@ -13,6 +13,7 @@ from pathlib import Path, PurePosixPath
 from numpy.typing import ArrayLike
 
 from houghkit import angles
+from houghkit._support.files import identity
 from houghkit._support.inputs import StrPath, list_pictures, natural_key
 from houghkit._support.roi import Roi, check_roi, split_numbers
 
@@ -64,12 +65,15 @@ def match_plies(
     plan: StrPath | None,
     encoding: str | None,
     has_tolerance: bool,
+    before: Path | None = None,
 ) -> list[Ply]:
     """Match pictures to plies, in the order of `paths`; planned plies without a picture follow."""
     if bool(common.targets) + (layup is not None) + (plan is not None) > 1:
         raise ValueError("give only one of a target, a lay-up and a plan")
     planned = [] if plan is None else _read_plan(read_book(plan, encoding, has_tolerance), common)
     files = _without_masks(list_pictures(paths), [common, *(ply for ply, _ in planned)])
+    if before and len(files) > 1:  # The bare tool's picture may lie in the plies' folder.
+        files = [file for file in files if identity(file) != identity(before)]
     if planned and not planned[0][1]["file"]:
         return _match_rows(files, planned)
     if planned:

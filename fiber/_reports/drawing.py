@@ -12,7 +12,16 @@ from .._camera.view import Points
 from .._inspection.row import Row
 
 # Of the outlines. They differ in lightness too, for print and for colour-blind readers.
-COLORS = {"measured": "#00a8e8", "planned": "#ffd23f", "patch": "#ff4d4d", "area": "#ffffff"}
+COLORS = {
+    "measured": "#00a8e8",
+    "planned": "#ffd23f",
+    "area": "#ffffff",
+    "ply": "#3ddc84",
+    "off": "#ff4d4d",
+    "unverified": "#b48cff",
+}
+# Of the areas' shading; the ply is only outlined, so that its fibres can be seen.
+OPACITIES = {"ply": 0.0, "off": 0.35, "unverified": 0.45}
 # The measured and planned lines span this much of the area's shorter side.
 STROKE_SHARE = 0.8
 # Carbon is dark and glare is bright, so the ends of the histogram are given up.
@@ -37,7 +46,7 @@ def thumbnail(image: ArrayLike, longest: int) -> NDArray[np.uint8]:
 def outlines(row: Row) -> dict[str, Points]:
     """A row's lines, named as in `COLORS`, as (N, 2) pixels of the picture."""
     evidence = row._evidence
-    lines = {} if evidence.patch is None else {"patch": evidence.patch}
+    lines = {}
     if evidence.ply.roi:
         x, y, w, h = evidence.ply.roi
         lines["area"] = np.array([(x, y), (x + w, y), (x + w, y + h), (x, y + h), (x, y)]) - 0.5

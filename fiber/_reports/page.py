@@ -21,7 +21,7 @@ from houghkit._support.files import checksum, written_whole
 from .._inspection.row import Row, overall
 from .._inspection.settings import Settings, stamp
 from .._inspection.verdict import signed
-from .drawing import COLORS, outlines, profile, thumbnail
+from .drawing import COLORS, OPACITIES, outlines, profile, thumbnail
 
 THUMBNAIL_PIXELS = 640
 JPEG_QUALITY = 80
@@ -74,6 +74,7 @@ def write_report(rows: Iterable[Row], path: str | os.PathLike[str]) -> None:
         sections=map_in_order(_section, plies),
         settings=[item for settings in all_settings for item in _describe(settings)],
         colors=COLORS,
+        opacities=OPACITIES,
         version=houghkit.__version__,
         written=datetime.now().astimezone().isoformat(" ", "minutes"),
     )

@@ -6,8 +6,10 @@ from collections.abc import Iterable
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.colors import CenteredNorm
+from matplotlib.colors import CenteredNorm, to_rgba
 from matplotlib.figure import Figure
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
 from numpy.typing import ArrayLike
 
 from houghkit import angles
@@ -15,21 +17,28 @@ from houghkit._support.files import written_whole
 
 from .._inspection.map import AngleMap
 from .._inspection.row import Row
-from .drawing import COLORS, outlines, profile, thumbnail
+from .drawing import COLORS, OPACITIES, outlines, profile, thumbnail
 
 FIGURE_PIXELS = 1600
 MIN_COLOR_RANGE = 3.0  # degrees; a straight ply should look calm
-_STYLES = {"area": (":", 2), "patch": ("-", 2), "measured": ("-", 5), "planned": ("--", 2)}
+_STYLES = {"area": (":", 2), "measured": ("-", 5), "planned": ("--", 2)}
 
 
 def plot_ply(image: ArrayLike, rows: Row | Iterable[Row], ax: Axes | None = None) -> Axes:
-    """Show a picture with its measured and planned directions, and any patch that was found.
+    """Show a picture with its measured and planned directions, and the proof of its verdict.
 
+    What was measured as this ply is outlined; what is off target or unverified is shaded.
     `rows` are that picture's, from `inspect` or `inspect_image`. Returns the axes, by default
     pyplot's current ones.
     """
     ax, rows = _axes(ax), _listed(rows)
     _show(image, ax)
+    for name, borders in (rows[0]._evidence.areas if rows else {}).items():
+        path = Path.make_compound_path(*(Path([*b, b[0]], closed=True) for b in borders))
+        shade = to_rgba(COLORS[name], OPACITIES[name])
+        ax.add_patch(
+            PathPatch(path, facecolor=shade, edgecolor=COLORS[name], linewidth=2, label=name)
+        )
     for row in rows:
         for name, points in outlines(row).items():
             style, width = _STYLES[name]
@@ -82,8 +91,8 @@ def plot_map(local: AngleMap, image: ArrayLike | None = None, ax: Axes | None = 
     else:
         _show(image, ax)
     ax.figure.colorbar(strokes, ax=ax, label="deviation from the mean (°)")
-    if not on_ply.any():
-        ax.set_title("no fibres found")
+    if np.isnan(waviness.spread):
+        ax.set_title("too few fibres found" if on_ply.any() else "no fibres found")
         return ax
     ax.plot(waviness.x, waviness.y, "o", color=COLORS["planned"], markersize=16, fillstyle="none")
     title = f"mean {round(waviness.mean, 1) % 180:.1f}°, spread {waviness.spread:.1f}°"

@@ -6,44 +6,13 @@ import tracemalloc
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from baselines import estimate, estimate_families
-from baselines._robust._pyramid import Level
-from baselines._robust._strips import shear
-from baselines._robust._survey import CELL, _digital_line, _transform
 from fiber import find_ply, scenes
 from houghkit.angles import difference, mean
 from tests.baselines.patterns import fibres, gap, stripes
 
 SEED = 5_000_000  # far from the seeds that the method was tuned on
-
-
-def test_the_surveys_fast_transform_matches_plain_sums():
-    streaks = np.random.default_rng(0).integers(-127, 128, (50, 70), np.int8)
-    corners = np.array([[-5, 3], [9, 20], [30, 50], [0, 0], [18, 38]])
-    found = _transform(Level(streaks, streaks.T.copy(), None, streaks.size), corners)
-    for cell, corner in enumerate(corners):
-        for side, picture in enumerate([streaks, streaks.T]):
-            padded = np.pad(picture.astype(int), 2 * CELL)
-            top, left = corner[side] + 2 * CELL, corner[1 - side] + 2 * CELL
-            for tilt in range(1 - CELL, CELL):
-                path = np.sign(tilt) * (np.array(_digital_line(abs(tilt), CELL)) - abs(tilt) // 2)
-                sums = [padded[top + np.arange(CELL), left + x + path].sum() for x in range(CELL)]
-                assert found[cell].reshape(2, -1)[side, CELL - 1 + tilt] == np.abs(sums).sum()
-
-
-@given(slope=st.floats(-1.2, 1.2), left=st.floats(-60, 60))
-def test_shear_is_exact_on_a_cubic_and_stays_in_bounds(slope, left):
-    rows = np.tile((np.arange(30, dtype=np.float32) / 10) ** 3, (8, 1))
-    sums = np.empty((2, 40), np.float32)
-    shear(rows, slope, 4, left, sums)
-    columns = (left + np.arange(40) + slope * (np.arange(8)[:, None] - 3.5)).reshape(2, 4, 40)
-    inside = ((columns >= 1) & (columns < 28)).all(axis=1)
-    outside = ((columns < -2) | (columns > 31)).all(axis=1)
-    np.testing.assert_allclose(sums[inside], ((columns / 10) ** 3).sum(axis=1)[inside], atol=1e-4)
-    assert not sums[outside].any()
 
 
 @pytest.mark.parametrize(

@@ -2,14 +2,11 @@ import re
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy.ndimage import gaussian_filter1d
 
 from fiber import inspect_image, make_scene
-from fiber._inspection.spectra import _copy_square, window_spectra
 from fiber.scenes import KINDS
-from houghkit import angles, get_num_threads, set_num_threads
+from houghkit import angles
 from tests.fiber.plies import laser, ply, wavy
 
 SHAPE = (384, 512)
@@ -103,27 +100,3 @@ def test_good_plies_pass_on_mould_and_under_lines():
         for kind, angle, seed in cases
     ]
     assert statuses.count("pass") >= 95
-
-
-@given(st.integers(-7, 11), st.integers(-7, 9))
-def test_a_window_is_zero_beyond_the_picture(top, left):
-    picture = np.arange(1, 121, dtype=np.float32).reshape(12, 10)
-    window = np.full(64, np.nan, np.float32)
-    _copy_square(picture, top, left, 8, window)
-    assert (window == np.pad(picture, 8)[top + 8 : top + 16, left + 8 : left + 16].ravel()).all()
-
-
-def test_spectra_ignore_gain_offset_and_thread_count():
-    picture = ply(30, (256, 256)).astype(np.float32)
-    tops, lefts = np.indices((16, 16)).reshape(2, -1) * 14
-    threads = get_num_threads()
-    try:
-        set_num_threads(1)
-        one = window_spectra(picture, None, tops, lefts, 32).profile
-        set_num_threads(2)
-        assert (window_spectra(picture, None, tops, lefts, 32).profile == one).all()
-    finally:
-        set_num_threads(threads)
-    assert (np.abs(2 * one.argmax(axis=1) - 30) <= 2).all()
-    scaled = window_spectra(1000 * picture + 5000, None, tops, lefts, 32).profile
-    np.testing.assert_allclose(scaled, one, atol=0.01)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import baselines
 from fiber import inspect_image, overall
-from fiber._inspection.verdict import _compare, signed
+from fiber._inspection.verdict import compare, signed
 from fiber.scenes import make_directionless
 from tests.fiber.plies import cloth, laser, ply
 
@@ -45,7 +45,7 @@ def test_a_ply_is_judged_by_its_deviation(laid, target, status, deviation):
     ],
 )
 def test_a_limit_within_two_sigma_is_uncertain(angle, sigma, status):
-    assert _compare(angle, sigma, 0, 3)[0] == status
+    assert compare(angle, sigma, 0, 3)[0] == status
 
 
 def test_only_a_mirrored_ply_is_called_mirrored():
@@ -124,12 +124,13 @@ def test_cloth_as_one_family_is_not_the_diagonal_and_does_not_pass():
 
 def test_tape_does_not_pass_for_cloth():
     rows = inspect_image(ply(0, (200, 200)), target=(0, 90))
-    assert [(row.target, row.status) for row in rows] == [(0, "pass"), (90, "no_fibers")]
+    assert [(row.target, row.status) for row in rows] == [(0, "uncertain"), (90, "uncertain")]
+    assert "one family at 0° where two are planned" in rows[0].message
 
 
 def test_a_row_reads_by_attribute_and_by_key():
     (row,) = inspect_image(ply(30))
-    fields = "file ply family angle uncertainty confidence target deviation status message"
+    fields = "file ply family angle uncertainty confidence target deviation status message coverage"
     assert list(row) == fields.split()
     assert json.loads(json.dumps(dict(row))) == {name: getattr(row, name) for name in row}
     assert pickle.loads(pickle.dumps(row)) == row

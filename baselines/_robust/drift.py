@@ -1,7 +1,7 @@
 """The fine angle: how far the streaks drift sideways over ever longer distances.
 
-Each rung compares strips 2 and 3 apart, and then joins them in pairs along the slope known so far.
-Long straight fibres climb far and give a precise slope; short or wavy ones stop early.
+Each pass compares strips 2 and 3 apart, and then joins them in pairs along the slope known so far.
+Long straight fibres allow many passes and give a precise slope; short or wavy ones stop early.
 """
 
 import math
@@ -12,17 +12,16 @@ from numpy.typing import NDArray
 
 from houghkit._support.jit import kernel
 
-from ._bands import Floats
-from ._strips import Strips, shear
+from .pyramid import Floats
+from .strips import Strips, join
 
 _GROUP = 8  # lines that count as one observation of the drift: a lane of the strips
-_RIM = 3.5  # pixels at a level's sides in which the filters distort the streaks
-_LEAST_SIGMAS = 2.0  # of a rung's correlation
-_FADED = 0.35  # a rung's correlation, against the one before, under which the climb ends
+_LEAST_SIGMAS = 2.0  # of a pass's correlation
+_FADED = 0.35  # a pass's correlation, against the one before, under which the passes end
 _OUTLIER = 2.0  # sigmas at which a group's weight is halved
 _PRIOR_GROUPS = 4  # how many groups the model's variance is worth beside their scatter
 # The filters distort streaks that are few, or coarse for their level: near this frequency.
-_DRAG, _OFF_BAND = 0.12, 0.5
+_FILTER_BIAS, _OFF_BAND = 0.12, 0.5
 _FEW_GROUPS = 6.5  # so few may agree by chance, and their variance is doubled
 _LEFT, _RIGHT, _LEVEL, _SQUARES, _SIZES = range(5)
 
@@ -32,18 +31,16 @@ class Drift(NamedTuple):
 
     slope: float
     variance: float
+    baseline: int  # the length of the longest strips that were still alike
 
 
-def climb(strips: Strips) -> Drift | None:
-    """Refine the strips' slope; None if not even the first rung holds."""
-    sections, count, lines = strips.sums.shape
-    slope, length = strips.slope, strips.length
-    pairs: Floats = np.zeros((2, sections, count, lines), np.float32)
-    room = (strips.width - 1 - abs(slope) * length) / 2 - _RIM
-    _fade(strips.sums, strips.coherence, slope * length, room, pairs)
+def fit_drift(strips: Strips) -> Drift | None:
+    """Refine the strips' slope; None if not even the first pass holds."""
+    pairs, slope, length = strips.pairs, strips.slope, strips.length
+    _, sections, count, lines = pairs.shape
     moments = np.empty((2, 5, sections * lines // _GROUP))
     pulls = np.zeros(moments.shape[2])  # each group's pull on the slope, times `weight`
-    weight = first = before = groups = grip = power = 0.0
+    weight = first = before = groups = leverage = power = 0.0
     while count > 2:
         _sum_moments(pairs, moments)
         total, sigmas, frequency, precision = _correlation(moments)
@@ -55,57 +52,19 @@ def climb(strips: Strips) -> Drift | None:
         if precision == 0:
             break
         weight += precision
-        grip = (frequency**2 - _OFF_BAND**2) ** 2 * length
+        longest, leverage = length, (frequency**2 - _OFF_BAND**2) ** 2 * length
         turn = drift * precision / weight
         slope, before, groups = slope + turn, power, max(groups, used)
         count = (count + 1) // 2
         if count > 2:
-            joined = np.empty((2, sections, count, lines), np.float32)
-            _join(pairs, turn * length, joined)
-            pairs, length = joined, 2 * length
+            pairs, length = join(pairs, turn * length), 2 * length
     if not weight:
         return None
     scatter = float(pulls @ pulls) / weight**2 * groups / max(groups - 1, 0.5)
     variance = (groups * scatter + _PRIOR_GROUPS / weight) / (groups + _PRIOR_GROUPS)
     variance *= 2 - min(power / first, 1)  # streaks that die away are not quite parallel
     variance *= 1 + (_FEW_GROUPS / groups) ** 2
-    return Drift(slope, variance + (_DRAG / (grip * strips.width)) ** 2)
-
-
-def _join(pairs: Floats, step: float, joined: Floats) -> None:
-    for side, section in np.ndindex(pairs.shape[:2]):
-        shear(pairs[side, section], step, 2, 0.0, joined[side, section])
-
-
-@kernel(fastmath=True)
-def _fade(sums: Floats, coherence: Floats, step: float, room: float, pairs: Floats) -> None:
-    """Keep the lines that are coherent, so not on the mould, and within `room` of the middle.
-
-    Each line and its right neighbour get the same weight, in the two planes of `pairs`. Were
-    neighbours taken from one weighted plane, the edges of the weights would count as streaks.
-    """
-    sections, strips, lanes = coherence.shape
-    lines = sums.shape[2]
-    squares = cubes = 1e-12
-    for cell in coherence.ravel():
-        value = max(float(cell), 0.0)
-        squares += value * value
-        cubes += value * value * value
-    scale = np.float32(2 * squares / cubes)  # 2 over the coherence that is typical of the ply
-    weights = np.empty(lines, np.float32)
-    for section in range(sections):
-        for j in range(strips):
-            for lane in range(lanes):
-                weight = coherence[section, j, lane] * scale - np.float32(0.3)
-                for u in range(_GROUP * lane, _GROUP * lane + _GROUP):
-                    weights[u] = min(max(weight, np.float32(0)), np.float32(1))
-            middle = lines / 2 - 1 - step * (j - (strips - 1) / 2)
-            begin = max(math.ceil(middle - room), 0)
-            end = max(min(math.floor(middle + room) + 1, lines - 1), begin)
-            source, own = sums[section, j, begin:], weights[begin:]
-            left, right = pairs[0, section, j, begin:], pairs[1, section, j, begin:]
-            for u in range(end - begin):
-                left[u], right[u] = source[u] * own[u], source[u + 1] * own[u]
+    return Drift(slope, variance + (_FILTER_BIAS / (leverage * strips.width)) ** 2, longest)
 
 
 @kernel(fastmath=True)
@@ -142,7 +101,7 @@ def _sum_moments(pairs: Floats, moments: NDArray[np.float64]) -> None:
 
 @kernel
 def _correlation(moments: NDArray[np.float64]) -> tuple[float, float, float, float]:
-    """Return a rung's summed products and their sigmas; the streaks' frequency in radians a line;
+    """Return a pass's summed products and their sigmas; the streaks' frequency in radians a line;
     and the precision of their phase, were they a normal process."""
     level = sides = sizes = squares = 0.0
     for lag in range(2):
@@ -174,7 +133,7 @@ def _fit(
     precision: float,
     total_pulls: NDArray[np.float64],
 ) -> tuple[float, float, float]:
-    """Fit a rung's slope to its groups of lines, giving little weight to those that disagree.
+    """Fit a pass's slope to its groups of lines, giving little weight to those that disagree.
 
     Returns the slope, its precision and how many groups took part, and adds to `total_pulls`.
     """

@@ -1,0 +1,153 @@
+"""From the cells to families of fibres: which directions there are, and how far to trust each."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from houghkit import angles
+
+from .cells import Cells
+from .fine_angle import fine_angle
+from .layers import ONE
+from .network import BINS
+from .pyramid import Floats, Pyramid
+
+_LEAST_STRENGTH = 0.15  # of a cell's peak; the weaker ones only cost time
+_LEAST_AREA, _LEAST_SHARE = 1.0, 0.02  # of a family: in sure cells, and against the largest
+_BANDWIDTH = 4.0  # degrees by which the histogram is smoothed
+_VALLEY = 0.5  # two modes are one family unless it falls to this share of the lower between them
+_TUKEY = 7.0  # median deviations at which a cell ceases to pull on its family's mean
+_DEGREES = np.arange(180)
+_SMOOTHING = np.exp(-0.5 * (angles.difference(_DEGREES[:, None], _DEGREES) / _BANDWIDTH) ** 2)
+
+
+@dataclass(frozen=True, eq=False)
+class Cluster:
+    """The peaks of the cells that belong to one mode of the histogram."""
+
+    places: NDArray[np.intp]  # in the flattened (2, rows, columns)
+    angle: Floats
+    weight: Floats
+    area: float
+    mode: int
+
+
+class Measurement(NamedTuple):
+    """A family's angle by its cells and by the strips, and the evidence for the judge."""
+
+    mean: float
+    fine: float
+    error: float  # of `fine`, as the strips see it
+    evidence: NDArray[np.float64]
+
+
+class Judgement(NamedTuple):
+    """What the fitted judge makes of a `Measurement`."""
+
+    angle: float
+    uncertainty: float
+    exists: float  # the probability that there is such a family,
+    is_right: float  # and that `angle` is within 5° of it
+
+
+def find_clusters(cells: Cells, counts: Floats) -> tuple[list[Cluster], NDArray[np.float64]]:
+    """Return the clusters, strongest first, and the histogram of the cells that count."""
+    places = np.flatnonzero((cells.strength > _LEAST_STRENGTH) & (counts > 0))
+    angle = cells.angle.take(places)
+    weight = cells.strength.take(places) ** 2 * counts.take(places, mode="wrap")
+    degree = (angle + 0.5).astype(np.intp) % 180
+    raw = np.bincount(degree, weight, 180)
+    histogram = _SMOOTHING @ raw
+    least = max(_LEAST_AREA, _LEAST_SHARE * histogram.max())
+    clusters = []
+    for mode, basin in _basins(histogram, least):
+        own = basin[degree]
+        clusters.append(Cluster(places[own], angle[own], weight[own], raw[basin].sum(), mode))
+    if len(clusters) > 1:
+        # Families that lie over each other have the same area; there the contrast decides.
+        contrast = cells.hough.reshape(-1, BINS).mean(axis=0) + 2 * ONE
+        clusters.sort(key=lambda c: -c.area * contrast[round(c.mode * BINS / 180) % BINS] ** 0.5)
+    return clusters, histogram
+
+
+def _basins(
+    histogram: NDArray[np.float64], least: float
+) -> Iterator[tuple[int, NDArray[np.bool_]]]:
+    """Yield each prominent mode and the degrees that belong to it, by a watershed on the circle."""
+    start = int(histogram.argmin())
+    values = np.roll(histogram, -start)
+    is_top = (values > np.roll(values, 1)) & (values >= np.roll(values, -1)) & (values >= least)
+    tops: list[int] = []
+    cuts = [0]
+    for top in np.flatnonzero(is_top).tolist():
+        if tops:
+            valley = tops[-1] + int(values[tops[-1] : top].argmin())
+            if values[valley] > _VALLEY * min(values[top], values[tops[-1]]):
+                tops[-1] = max(top, tops[-1], key=values.__getitem__)
+                continue
+            cuts.append(valley)
+        tops.append(top)
+    turned = (_DEGREES - start) % 180
+    for top, low, high in zip(tops, cuts, [*cuts[1:], 180], strict=False):
+        yield (top + start) % 180, (turned >= low) & (turned < high)
+
+
+def measure(
+    pyramid: Pyramid, cells: Cells, counts: Floats, cluster: Cluster, total: float
+) -> Measurement:
+    """Measure a cluster, of which all together have the area `total`."""
+    weight, off = cluster.weight, angles.difference(cluster.angle, cluster.mode)
+    for _ in range(2):  # Tukey's biweight, so that a wrong patch does not pull
+        centre = np.average(off, weights=weight)
+        deviation = _median(np.abs(off - centre), cluster.weight)
+        distance = (off - centre) / (_TUKEY * deviation + 0.5)
+        weight = cluster.weight * np.maximum(1 - distance**2, 0) ** 2
+    doubled = np.radians(2 * off)
+    cosine, sine = float(weight @ np.cos(doubled)), float(weight @ np.sin(doubled))
+    mean = cluster.mode + math.degrees(math.atan2(sine, cosine)) / 2
+    order = math.hypot(cosine, sine) / weight.sum()
+
+    places = cluster.places % counts.size
+    chosen = np.zeros(counts.shape, np.float32)
+    chosen.flat[places] = np.sqrt(weight) * (1 - cells.line.take(places)) ** 2
+    fine = fine_angle(pyramid, mean, chosen / max(chosen.max(), 1e-9), cells.cell)
+
+    share, strength = weight / weight.sum(), cells.strength.take(cluster.places)
+    height = cells.probability[*np.divmod(places, counts.shape[1]), round(mean * BINS / 180) % BINS]
+    logarithms = [
+        *(cluster.area, cluster.area / counts.sum(), cluster.area / total, cells.cell),
+        *(deviation + 0.1, 1.0001 - order, 1.01 - share @ strength, 1.01 - strength.max()),
+        *(fine.error, fine.sigmas + 1, abs(angles.difference(fine.angle, mean)) + 0.1),
+        *(fine.baseline + 0.01, 1.01 - share @ height),
+    ]
+    kinds = [
+        share @ kind.take(places) for kind in (cells.cloth, cells.printed, cells.line, cells.shaken)
+    ]
+    evidence = np.concatenate([np.log(np.maximum(logarithms, 1e-9)), kinds, [fine.coherence]])
+    return Measurement(float(angles.wrap(mean)), fine.angle, fine.error, evidence)
+
+
+def judge(weights: Mapping[str, Floats], found: Measurement) -> Judgement:
+    """Let the fitted perceptron choose the mean or the fine angle, and say how far to trust it."""
+    hidden = np.tanh(weights["judge.0.weight"] @ found.evidence + weights["judge.0.bias"])
+    exists, *odds, by_cells, by_strips = (
+        weights["judge.2.weight"] @ hidden + weights["judge.2.bias"]
+    )
+    errors = math.exp(by_cells), math.exp(by_strips) * found.error
+    best = int(errors[1] < errors[0])
+    return Judgement(
+        (found.mean, found.fine)[best], errors[best], _sigmoid(exists), _sigmoid(odds[best])
+    )
+
+
+def _median(values: NDArray[Any], weights: NDArray[Any]) -> float:
+    step = 1 + len(values) // 2048
+    return float(np.quantile(values[::step], 0.5, weights=weights[::step], method="inverted_cdf"))
+
+
+def _sigmoid(logit: float) -> float:
+    return 0.5 + 0.5 * math.tanh(logit / 2)

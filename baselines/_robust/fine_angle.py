@@ -1,0 +1,81 @@
+"""The fine angle of one family: its streaks' drift in the chosen cells, over all useful octaves."""
+
+import math
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from houghkit import angles
+
+from .drift import fit_drift
+from .pyramid import Floats, Pyramid
+from .strips import cut_strips
+
+_LEAST_SIDE = 16  # pixels of a band in which strips can be compared
+_FAINT = 0.1  # an octave with this share of the strongest one's power may show only its aliases
+_CLEAR = 150.0  # a power that no alias reaches
+_OVERLAP = 1.1  # octaves and passes share their noise, which widens the error by this much
+_LEAST_ERROR = 0.003  # degrees that interpolation and rounding leave
+# No finer octave is read once the error, in degrees, is under its pixels over this.
+_PIXELS_A_DEGREE = 1e8
+
+
+class FineAngle(NamedTuple):
+    """The angle and its error in degrees, with what the strips say of the streaks."""
+
+    angle: float
+    error: float = 90.0
+    sigmas: float = 0.0  # the significance of the streaks carrying on
+    coherence: float = 0.0
+    baseline: float = 0.0  # how far they carry on, as a share of the picture's side
+
+
+def fine_angle(pyramid: Pyramid, start: float, weights: Floats, cell: int) -> FineAngle:
+    """Refine the angle `start` on cells of `cell` pixels, each of which counts by its weight."""
+    steep = 45 <= start % 180 < 135
+    slope = math.tan(math.radians(start - 90 if steep else -start))
+    left, top, width, height = cv2.boundingRect((weights > 0.1).view(np.uint8))
+    chosen = weights[top : top + height, left : left + width]
+    chosen = np.ascontiguousarray(chosen if steep else chosen.T)
+    result = FineAngle(start)
+    found: list[tuple[float, ...]] = []
+    for level in reversed(range(len(pyramid))):
+        size = cell / 2**level
+        if min(width, height) * size < (_LEAST_SIDE if not level else 2 * _LEAST_SIDE):
+            continue
+        is_clear = any(row[0] > _CLEAR for row in found)
+        if is_clear and result.error * _PIXELS_A_DEGREE < width * height * size**2:
+            break
+        rows, columns = (
+            slice(int(a * size), int((a + n) * size)) for a, n in ((top, height), (left, width))
+        )
+        band: NDArray[Any] = pyramid.band(level)[rows, columns]
+        band = np.ascontiguousarray(band if steep else cv2.transpose(band), np.int8)
+        strips = cut_strips(band, slope, chosen, size)
+        if drift := fit_drift(strips):
+            reach = drift.baseline / len(band)
+            found.append((strips.power, *drift[:2], strips.sigmas, strips.coherence, reach))
+            result = _combined(found, steep)
+    return result
+
+
+def _combined(found: list[tuple[float, ...]], steep: bool) -> FineAngle:
+    """Average the octaves by their precision; where they disagree, the error grows."""
+    least = _FAINT * max(row[0] for row in found)
+    _, slopes, variances, sigmas, coherences, reaches = np.array(
+        [row for row in found if row[0] >= least] or found
+    ).T
+    weights = 1 / variances
+    slope = float(weights @ slopes / weights.sum())
+    discord = max(weights @ (slopes - slope) ** 2 - (len(slopes) - 1), 0)
+    error = _OVERLAP * math.sqrt((1 + discord / 4) / weights.sum()) / (1 + slope**2)
+    tilt = math.degrees(math.atan(slope))
+    return FineAngle(
+        float(angles.wrap(90 + tilt if steep else -tilt)),
+        math.hypot(_LEAST_ERROR, math.degrees(error)),
+        math.hypot(*sigmas.clip(0)),
+        max(coherences),
+        max(reaches),
+    )

@@ -1,0 +1,187 @@
+"""Sorting the cells of a picture: on target, off target, or showing no fibres."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from baselines import DirectionMap
+from houghkit import angles
+
+Cells = NDArray[np.bool_]
+
+SIGMAS = 2.0
+# A fault covers 5 % of the ply. The map sees less of it, since the cells on its rim show both.
+PATCH_SHARE, HOLE_SHARE = 0.025, 0.04
+CREST_SHARE = 0.01  # smaller patches, such as the crests of short waves, count together
+STRIP_LENGTH = 0.7  # of the ply's side: a patch that long is a strip across it,
+STRIP_CELLS = 1.3  # if it is so many cells wide; twice that if it is only slightly turned
+LEAST_CELLS = 6  # of any region; the map resolves no less
+MARGIN = 1.0  # degrees by which a single cell's angle errs
+SAME_PLY = 10.0  # degrees by which a ply's cells may stray from its angle
+OPEN_SHARE = 1 / 3  # of its outline on the border, from which a plain area may be the tool
+SURE_SHARE = 0.75  # of the ply's usual probability; a cell under this is not verified
+_LEAST_ERROR = 0.3  # degrees, of a region's angle
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """Connected cells, and the direction of their fibres in the view: NaN if they show none."""
+
+    cells: Cells
+    angle: float = math.nan
+    sigma: float = math.nan
+
+    def middle(self) -> tuple[float, float]:
+        """The column and the row of the cell nearest to its centroid."""
+        places = np.argwhere(self.cells)
+        row, column = places[np.square(places - places.mean(axis=0)).sum(axis=1).argmin()]
+        return float(column), float(row)
+
+
+class Areas:
+    """What the cells that count show, beside the directions that were measured."""
+
+    def __init__(self, cells: DirectionMap, counted: Cells, measured: Sequence[float]) -> None:
+        self.map, self.counted = cells, counted
+        self.peaks = (cells.strength > 0.5) & counted & (cells.printed < 0.5)
+        self.fibres = self.peaks[0]
+        # Fibres may be evident where their direction is not.
+        self.is_fibrous = cells.oriented - cells.printed > 0.5
+        self.strays = _excess(cells.angle, [(angle, 0) for angle in measured])
+        self.ply = self.fibres & (self.strays[0] < SAME_PLY)
+        self.on_line = cells.line > 0.5
+        if self.ply.any():
+            is_sure = cells.strength[0] > SURE_SHARE * np.median(cells.strength[0][self.ply])
+            self.ply &= is_sure | self.on_line
+
+    def size(self, cells: Cells) -> float:
+        """The area in whole cells."""
+        return float(self.map.cover[cells].sum())
+
+    def expect_families(self, count: int) -> None:
+        """Take out of the ply what shows one family where more are planned, or the other way."""
+        self.ply &= (self.map.cloth > 0.5) == (count > 1)
+
+    def off_target(self, aims: Sequence[tuple[float, float]]) -> list[Region]:
+        """The patches and strips beyond each (angle, tolerance) by two sigma, largest first."""
+        whole = max(self.size(self.fibres), 1)
+        # A laser line or a gap pulls the cells beside it a little toward its own direction.
+        is_pulled = grown(self.on_line) & (self.strays < 2 * SAME_PLY)
+        suspects = self.peaks & (_excess(self.map.angle, aims) > MARGIN) & ~is_pulled
+        regions = [
+            region
+            for region in self._measured(suspects, CREST_SHARE * whole)
+            if _excess(region.angle, aims) > SIGMAS * region.sigma
+        ]
+        if sum(self.size(region.cells) for region in regions) >= 2 * HOLE_SHARE * whole:
+            return regions
+        return [
+            region
+            for region in regions
+            if self.size(region.cells) >= PATCH_SHARE * whole
+            or _is_strip(region.cells, whole, 1 + (_excess(region.angle, aims) < SAME_PLY))
+        ]
+
+    def on_target(self, aims: Sequence[tuple[float, float]]) -> list[Region]:
+        """The regions beside the ply that are within the tolerance, if they could be a ply."""
+        whole = self.size(self.counted)
+        fits = _excess(self.map.angle, aims) < MARGIN
+        chosen = self.peaks & (fits | ~self.peaks).all(axis=0) & (self.strays > 3 * MARGIN)
+        regions = [
+            region
+            for region in self._measured(chosen, CREST_SHARE * whole)
+            if _excess(region.angle, aims) < SIGMAS * region.sigma
+        ]
+        is_large = sum(self.size(region.cells) for region in regions) >= HOLE_SHARE * whole
+        return regions if is_large else []
+
+    def unverified(self, patches: Sequence[Region], place_is_known: bool) -> list[Region]:
+        """The holes in the ply, largest first: where it could be, but was not measured."""
+        rest = self.counted & ~self.ply
+        for patch in patches:
+            rest &= ~patch.cells
+        ply, wide = self.size(self.ply), opened(rest, 2)
+        if place_is_known and self.size(wide) >= 2 * HOLE_SHARE * self.size(self.counted):
+            return [Region(wide)]
+        holes = []
+        for cells in components(wide, CREST_SHARE * ply):
+            is_tool = not place_is_known and self._is_open(cells)
+            for part in components(opened(cells & self.is_fibrous, 3), 0) if is_tool else [cells]:
+                if self.size(part) >= HOLE_SHARE * (ply + self.size(part)):
+                    holes.append(part)
+        # A narrow wrong tape may show as no more than a band of doubt through the ply.
+        between = rest & ~self.on_line & _closed(self.ply, 7)
+        bands = components(_closed(between, 3), CREST_SHARE * ply)
+        holes = holes or [band for band in bands if _is_strip(band, ply)]
+        return [Region(cells) for cells in sorted(holes, key=self.size, reverse=True)]
+
+    def _is_open(self, cells: Cells) -> bool:
+        """Say if enough of a region's outline lies on the border of what counts."""
+        inside, counted = np.pad(cells, 1), np.pad(self.counted, 1)
+        beside = grown(inside) & ~inside
+        return bool(np.count_nonzero(beside & ~counted) >= OPEN_SHARE * np.count_nonzero(beside))
+
+    def _measured(self, peaks: Cells, least: float) -> Iterator[Region]:
+        """Yield the connected regions of these peaks, each with its commonest direction."""
+        for cells in components(peaks[0] | peaks[1], least):
+            own = peaks & cells
+            votes = np.bincount((self.map.angle[own] // 5).astype(int) % 36, minlength=36)
+            mode = 5 * (votes + np.roll(votes, 1) + np.roll(votes, -1)).argmax() + 2.5
+            own &= np.abs(angles.difference(self.map.angle, mode)) < 15
+            vectors = self.map.refine(
+                np.where(own[0], self.map.angle[0], self.map.angle[1]), own.any(axis=0)
+            )
+            vectors = vectors[own.any(axis=0)]
+            total = complex(vectors.sum())
+            # Cells up to two apart share their pixels, which triples the error of their sum.
+            scatter = 3 * np.linalg.norm((vectors / total).imag) / 2
+            angle = math.degrees(np.angle(total)) / 2 % 180
+            yield Region(cells, angle, math.hypot(math.degrees(scatter), _LEAST_ERROR))
+
+
+def components(cells: Cells, least: float) -> list[Cells]:
+    """The connected regions of at least `least` cells, largest first."""
+    least = max(least, LEAST_CELLS)
+    if np.count_nonzero(cells) < least:
+        return []
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(cells.view(np.uint8), connectivity=4)
+    sizes = stats[1:, cv2.CC_STAT_AREA]
+    return [labels == 1 + i for i in np.argsort(-sizes, kind="stable") if sizes[i] >= least]
+
+
+def grown(cells: Cells) -> Cells:
+    """The cells and their eight neighbours."""
+    return cv2.dilate(cells.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
+
+
+def opened(cells: Cells, side: int) -> Cells:
+    """The cells that lie in a full square of `side` cells."""
+    square = np.ones((side, side), np.uint8)
+    eroded = cv2.erode(cells.view(np.uint8), square, borderValue=0)
+    return cv2.dilate(eroded, square, anchor=((side - 1) // 2,) * 2).view(bool)
+
+
+def _closed(cells: Cells, side: int) -> Cells:
+    """The cells, and the gaps between them that hold no square of `side` cells."""
+    return ~opened(np.pad(~cells, side, constant_values=True), side)[side:-side, side:-side]
+
+
+def _excess(angle: Any, aims: Sequence[tuple[float, float]]) -> Any:
+    """The degrees by which a direction lies beyond the nearest (angle, tolerance)."""
+    excess = np.full_like(angle, 90)
+    for aim, tolerance in aims:
+        excess = np.minimum(excess, np.abs(np.abs(np.abs(angle - aim) - 90) - 90) - tolerance)
+    return excess
+
+
+def _is_strip(cells: Cells, whole: float, widths: int = 1) -> bool:
+    places = np.argwhere(cells).astype(np.float32)
+    length = max(cv2.minAreaRect(places)[1]) + 1
+    return (
+        length >= STRIP_LENGTH * math.sqrt(whole) and len(places) >= widths * STRIP_CELLS * length
+    )

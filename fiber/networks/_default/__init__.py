@@ -1,0 +1,1 @@
+"""Fitting the weights of the default method, `robust_hough`, on generated collages alone."""

@@ -1,0 +1,157 @@
+"""Laying materials over each other, and the truth of what then shows."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.random import Generator
+
+from .._camera import Picture, quantize
+from .._canvas import Canvas, Layer, Size, blend, log_uniform, soft_step
+from .._directionless import make_directionless
+from .._kinds import DIRECTIONLESS_KINDS
+from .._mold import ply_depth
+from .._scene import render_scene
+from . import cloth, mats, plain, tapes
+from .spoil import cross_with_lines, shoot
+from .surface import Surface, blurred, resized
+
+Draw = Callable[[Generator, Canvas, float], Surface]
+
+# How often each material is drawn, and how often of those from afar and from close by.
+MATERIALS: dict[Draw, tuple[float, float, float]] = {
+    tapes.tape: (17, 0.12, 0.25),
+    tapes.stitched: (19, 0.25, 0.3),
+    tapes.ground: (7, 0.35, 0.15),
+    tapes.grating: (3, 0.0, 0.0),
+    cloth.tow_cloth: (14, 0.12, 0.25),
+    cloth.yarn_cloth: (12, 0.6, 0.1),
+    mats.mat: (7, 0.25, 0.25),
+    mats.bundles: (3, 0.0, 0.2),
+    plain.tool: (9, 0.0, 0.2),
+    plain.featureless: (11, 0.0, 0.1),
+    plain.page: (6, 0.4, 0.15),
+    plain.ruler: (2, 0.1, 0.12),
+    plain.grid: (1, 0.1, 0.2),
+}
+_LEFT_ON_TOP: dict[Draw, int] = {plain.featureless: 3, plain.ruler: 5}  # times as often
+_SCENE_KINDS = (*["both"] * 5, *["background"] * 3, "longline", "ply_on_ply", "wavy", "woven")
+_LEAST_SIDE = 48
+
+
+@dataclass(frozen=True)
+class Collage:
+    """A picture, each surface with its share of every pixel, and where long lines cross them.
+
+    `lines` is None where that is not known.
+    """
+
+    picture: Picture
+    parts: list[tuple[Surface, Layer]]
+    lines: Layer | None
+    shaken: float = 0.0
+    visible: Layer | float = 1.0
+
+
+def make_collage(rng: Generator, size: Size) -> Collage:
+    """Draw one to four materials, lying on each other, and photograph them."""
+    canvas = Canvas(size)
+    luck = rng.random()
+    if luck < 0.2:
+        return _scene(rng, canvas)
+    if luck < 0.27 and min(canvas.shape) >= 128:  # an enlarged file, whose noise is enlarged too
+        zoom = log_uniform(rng, 1.3, min(canvas.shape) / 64)
+        small = _compose(rng, Canvas((int(canvas.shape[0] / zoom), int(canvas.shape[1] / zoom))))
+        grain = rng.uniform(0, 2) * rng.standard_normal(canvas.shape, dtype=np.float32)
+        picture = quantize(resized(rng, small.picture.astype(np.float32), canvas.shape) + grain)
+        return replace(small, picture=picture, lines=None)
+    return _compose(rng, canvas)
+
+
+def _compose(rng: Generator, canvas: Canvas) -> Collage:
+    first_angle, first_seed = _angle(rng), _seeds(rng)
+    surface = _surface(first_seed, canvas, first_angle)
+    radiance, parts = surface.picture, [(surface, np.ones(canvas.shape, np.float32))]
+    for _ in range(rng.choice(4, p=[0.33, 0.42, 0.18, 0.07])):
+        if rng.random() < 0.4:  # the same material, or another of its kind, laid wrongly
+            turn = rng.choice([-1, 1]) * rng.choice(
+                [log_uniform(rng, 6, 90), 45, 90], p=[0.7, 0.2, 0.1]
+            )
+            surface = _surface(
+                (first_seed[0], first_seed[1] + int(rng.integers(2))), canvas, first_angle + turn
+            )
+        else:
+            surface = _surface(_seeds(rng), canvas, _angle(rng), on_top=True)
+        piece = surface.picture * (1 if rng.random() < 0.35 else log_uniform(rng, 0.25, 3.5))
+        if rng.random() < 0.15:  # out of focus, or under film
+            piece = blend(
+                blurred(piece, rng.uniform(0.8, 2.5)), 2.0, np.asarray(rng.random() / 2, np.float32)
+            )
+        cover = soft_step(_outline(rng, canvas), rng.uniform(0.2, 1))
+        if surface.is_cut:
+            cover = resized(rng, np.asarray(surface.clarity), canvas.shape).clip(0, 1)
+        radiance = blend(radiance, piece, cover)
+        parts = [*((below, share * (1 - cover)) for below, share in parts), (surface, cover)]
+    lines: Layer = np.zeros(canvas.shape, np.float32)
+    if rng.random() < 0.3:
+        radiance, lines = cross_with_lines(rng, canvas, radiance, first_angle)
+    picture, shaken, visible = shoot(rng, canvas, radiance, first_angle)
+    return Collage(picture, parts, lines, shaken, visible)
+
+
+def _angle(rng: Generator) -> float:
+    """People lay things along the axes, where the sensor's own patterns run too."""
+    if rng.random() < 0.2:
+        return 45.0 * rng.integers(4) + rng.choice([0, 1.5]) * rng.standard_normal()
+    return rng.uniform(0, 180)
+
+
+def _seeds(rng: Generator) -> tuple[int, int]:
+    return int(rng.integers(2**62)), int(rng.integers(2**62))
+
+
+def _surface(seeds: tuple[int, int], canvas: Canvas, angle: float, on_top: bool = False) -> Surface:
+    """Draw a material at some magnification. One seed picks its kind, the other its looks."""
+    kind, rng = map(np.random.default_rng, seeds)
+    shares: Layer = np.array([share for share, _, _ in MATERIALS.values()], float)
+    if on_top:
+        shares = shares * [_LEFT_ON_TOP.get(draw, 1) for draw in MATERIALS]
+    draw = [*MATERIALS][kind.choice(len(shares), p=shares / shares.sum())]
+    _, afar, close = MATERIALS[draw]
+    zooms = log_uniform(rng, 0.45, 0.75), log_uniform(rng, 1.2, 5), 1.0
+    zoom = min(rng.choice(zooms, p=[afar, close, 1 - afar - close]), canvas.side / _LEAST_SIDE)
+    height, width = (max(round(side / zoom), 16) for side in canvas.shape)
+    surface = draw(rng, Canvas((height, width)), float(angle))
+    picture = resized(rng, surface.picture.astype(np.float32), canvas.shape)
+    if surface.families and rng.random() < 0.25:  # stains, resin and scuffs
+        stains = canvas.noise(rng, log_uniform(rng, 1.5, 10))
+        stains = stains if rng.random() < 0.5 else 2 * soft_step(stains - rng.uniform(0, 2), 0.5)
+        picture = picture * np.exp(min(picture.std(), 0.2) * rng.uniform(-1.2, 1.2) * stains)
+    return replace(surface, picture=picture)
+
+
+def _outline(rng: Generator, canvas: Canvas) -> Layer:
+    """Return how far each pixel lies inside a strip, a rectangle or a freely cut piece."""
+    luck, middle = rng.random(), canvas.point(rng, 0.9)
+    heading = 90.0 * rng.integers(2) if rng.random() < 0.5 else rng.uniform(0, 180)
+    along, across = np.abs(canvas.along(heading, middle)), np.abs(canvas.across(heading, middle))
+    if luck < 0.42:
+        return log_uniform(rng, 9, 32) - across
+    if luck < 0.78:
+        width, length = canvas.side * np.exp(rng.uniform(math.log(0.1), math.log(0.45), 2))
+        return np.minimum(float(width) - across, float(length) - along)
+    return ply_depth(rng, canvas, rng.uniform(0.15, 0.8))
+
+
+def _scene(rng: Generator, canvas: Canvas) -> Collage:
+    """One of the scenes that data sets are made of. None has a seed under 2³²."""
+    seed = int(rng.integers(2**32, 2**62))
+    if rng.random() < 0.25:
+        kind = str(rng.choice(DIRECTIONLESS_KINDS))
+        return Collage(make_directionless(kind, size=canvas.shape, seed=seed), [], None)
+    kind = str(rng.choice(_SCENE_KINDS))
+    scene = render_scene(kind, rng.uniform(0, 180), size=canvas.shape, seed=seed)
+    local, cover = scene.local_angle[2::4, 2::4], np.isfinite(scene.local_angle).astype(np.float32)
+    families = (np.nan_to_num(local, nan=scene.angle), scene.second_angle)[: 1 + (kind == "woven")]
+    return Collage(scene.picture, [(Surface(cover, families), cover)], None)
