@@ -122,7 +122,7 @@ def measure(
         *(cluster.area, cluster.area / counts.sum(), cluster.area / total, cells.cell),
         *(deviation + 0.1, 1.0001 - order, 1.01 - share @ strength, 1.01 - strength.max()),
         *(fine.error, fine.sigmas + 1, abs(angles.difference(fine.angle, mean)) + 0.1),
-        *(fine.baseline + 0.01, 1.01 - share @ height),
+        *(fine.baseline + 0.01, 1.01 - share @ height, abs((fine.angle + 45) % 90 - 45) + 0.01),
     ]
     kinds = [
         share @ kind.take(places) for kind in (cells.cloth, cells.printed, cells.line, cells.shaken)

@@ -13,6 +13,9 @@ from .drift import fit_drift
 from .pyramid import Floats, Pyramid
 from .strips import cut_strips
 
+# The strips find a direction within this many degrees of their own. Unless they have locked on to
+# one with an error under `_LOCKED`, the neighbouring ones are tried too, and win if so much clearer.
+_CAPTURE, _LOCKED, _CLEARER = 1.5, 0.2, 1.25
 _LEAST_SIDE = 16  # pixels of a band in which strips can be compared
 _FAINT = 0.1  # an octave with this share of the strongest one's power may show only its aliases
 _CLEAR = 150.0  # a power that no alias reaches
@@ -34,6 +37,15 @@ class FineAngle(NamedTuple):
 
 def fine_angle(pyramid: Pyramid, start: float, weights: Floats, cell: int) -> FineAngle:
     """Refine the angle `start` on cells of `cell` pixels, each of which counts by its weight."""
+    first = _follow(pyramid, start, weights, cell)
+    if first.error < _LOCKED and abs(angles.difference(first.angle, start)) < _CAPTURE:
+        return first
+    others = [_follow(pyramid, start + turn * _CAPTURE, weights, cell) for turn in (-4, -2, 2, 4)]
+    best = max(others, key=lambda other: other.sigmas)
+    return best if best.sigmas > _CLEARER * first.sigmas and best.error < first.error else first
+
+
+def _follow(pyramid: Pyramid, start: float, weights: Floats, cell: int) -> FineAngle:
     steep = 45 <= start % 180 < 135
     slope = math.tan(math.radians(start - 90 if steep else -start))
     left, top, width, height = cv2.boundingRect((weights > 0.1).view(np.uint8))

@@ -114,7 +114,7 @@ class _Judge:
             same = "nothing has changed since the picture before: no new ply was laid"
             verdicts = [Verdict("uncertain", same)] * len(verdicts)
         ply = self.areas.ply
-        coverage = self._share(grown(ply) & ~self.off & ~self.holes if self.is_compared else ply)
+        coverage = self._share(ply | (grown(ply) & ~self.areas.counted))
         shear = None
         if len(self.angles) > 1:
             shear = _number(90 - abs(angles.difference(*self.angles[:2])))

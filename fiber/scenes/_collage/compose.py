@@ -14,6 +14,7 @@ from .._kinds import DIRECTIONLESS_KINDS
 from .._mold import ply_depth
 from .._scene import render_scene
 from . import cloth, mats, plain, tapes
+from .charts import chart
 from .spoil import cross_with_lines, shoot
 from .surface import Surface, blurred, resized
 
@@ -24,7 +25,7 @@ MATERIALS: dict[Draw, tuple[float, float, float]] = {
     tapes.tape: (17, 0.12, 0.25),
     tapes.stitched: (19, 0.25, 0.3),
     tapes.ground: (7, 0.35, 0.15),
-    tapes.grating: (3, 0.0, 0.0),
+    tapes.grating: (4, 0.0, 0.0),
     cloth.tow_cloth: (14, 0.12, 0.25),
     cloth.yarn_cloth: (12, 0.6, 0.1),
     mats.mat: (7, 0.25, 0.25),
@@ -60,6 +61,9 @@ def make_collage(rng: Generator, size: Size) -> Collage:
     luck = rng.random()
     if luck < 0.2:
         return _scene(rng, canvas)
+    if luck > 0.92:
+        picture, surface = chart(rng, canvas, _angle(rng))
+        return Collage(picture, [(surface, np.ones(canvas.shape, np.float32))], None)
     if luck < 0.27 and min(canvas.shape) >= 128:  # an enlarged file, whose noise is enlarged too
         zoom = log_uniform(rng, 1.3, min(canvas.shape) / 64)
         small = _compose(rng, Canvas((int(canvas.shape[0] / zoom), int(canvas.shape[1] / zoom))))

@@ -15,7 +15,9 @@ from fiber import networks
 from fiber._commands import app
 from tests.fiber.plies import laminate, ply, save, wavy
 
-FIELDS = "file,ply,family,angle,uncertainty,confidence,target,deviation,status,message,name"
+FIELDS = (
+    "file,ply,family,angle,uncertainty,confidence,target,deviation,status,message,coverage,name"
+)
 
 
 @pytest.fixture(autouse=True)

@@ -130,7 +130,9 @@ def test_tape_does_not_pass_for_cloth():
 
 def test_a_row_reads_by_attribute_and_by_key():
     (row,) = inspect_image(ply(30))
-    fields = "file ply family angle uncertainty confidence target deviation status message coverage"
+    fields = (
+        "file ply family angle uncertainty confidence target deviation status message coverage name"
+    )
     assert list(row) == fields.split()
     assert json.loads(json.dumps(dict(row))) == {name: getattr(row, name) for name in row}
     assert pickle.loads(pickle.dumps(row)) == row

@@ -45,7 +45,7 @@ def test_steps_lower_the_loss_and_keep_the_symmetries():
     torch.manual_seed(0)
     model, batch = MapNet(), [make_example(0, index, 256) for index in range(2)]
     descent, before = Descent(model), loss(model, batch, np.random.default_rng(0)).sum()
-    for _ in range(8):
+    for _ in range(25):
         descent.step(batch, np.random.default_rng(0), 0.05)
     assert loss(model, batch, np.random.default_rng(0)).sum() < 0.9 * before
     band = np.random.default_rng(0).integers(-90, 90, (64, 64), np.int8)

@@ -34,7 +34,7 @@ def test_the_page_is_complete_and_needs_no_other_file(tmp_path):
     assert "FAIL Of 3 plies: 1 failed, 2 passed." in page.text
     checksums = [hashlib.sha256(file.read_bytes()).hexdigest() for file in files]
     assert re.findall(r"SHA-256 (\w{64})", page.text) == checksums
-    for words in "[0/±45]", houghkit.__version__, "Backing film", "foreign objects", "Signature":
+    for words in "[0/±45]", houghkit.__version__, "Clear film", "foreign objects", "Signature":
         assert words in page.text
     links = [a[key] for _, a in page.tags for key in ("src", "href") if key in a]
     assert sorted(link[:4] for link in links) == ["#ply"] * 3 + ["data"] * 3
