@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,7 @@ _LEAST_AREA, _LEAST_SHARE = 1.0, 0.02  # of a family: in sure cells, and against
 _BANDWIDTH = 4.0  # degrees by which the histogram is smoothed
 _VALLEY = 0.5  # two modes are one family unless it falls to this share of the lower between them
 _TUKEY = 7.0  # median deviations at which a cell ceases to pull on its family's mean
+_MEDIAN_SAMPLES = 2048
 _DEGREES = np.arange(180)
 _SMOOTHING = np.exp(-0.5 * (angles.difference(_DEGREES[:, None], _DEGREES) / _BANDWIDTH) ** 2)
 
@@ -79,8 +80,10 @@ def _basins(
 ) -> Iterator[tuple[int, NDArray[np.bool_]]]:
     """Yield each prominent mode and the degrees that belong to it, by a watershed on the circle."""
     start = int(histogram.argmin())
-    values = np.roll(histogram, -start)
-    is_top = (values > np.roll(values, 1)) & (values >= np.roll(values, -1)) & (values >= least)
+    values = histogram[_DEGREES + start - 180]
+    is_top = (
+        (values > values[_DEGREES - 1]) & (values >= values[_DEGREES - 179]) & (values >= least)
+    )
     tops: list[int] = []
     cuts = [0]
     for top in np.flatnonzero(is_top).tolist():
@@ -101,11 +104,14 @@ def measure(
 ) -> Measurement:
     """Measure a cluster, of which all together have the area `total`."""
     weight, off = cluster.weight, angles.difference(cluster.angle, cluster.mode)
-    for _ in range(2):  # Tukey's biweight, so that a wrong patch does not pull
-        centre = np.average(off, weights=weight)
-        deviation = _median(np.abs(off - centre), cluster.weight)
-        distance = (off - centre) / (_TUKEY * deviation + 0.5)
-        weight = cluster.weight * np.maximum(1 - distance**2, 0) ** 2
+    step = 1 + len(off) // _MEDIAN_SAMPLES
+    quartiles = np.quantile(
+        off[::step], (0.25, 0.5, 0.75), weights=weight[::step], method="inverted_cdf"
+    )
+    deviation = float(quartiles[2] - quartiles[0]) / 2
+    # Tukey's biweight, so that a wrong patch does not pull.
+    distance = (off - float(quartiles[1])) / (_TUKEY * deviation + 0.5)
+    weight = weight * np.maximum(1 - distance**2, 0) ** 2
     doubled = np.radians(2 * off)
     cosine, sine = float(weight @ np.cos(doubled)), float(weight @ np.sin(doubled))
     mean = cluster.mode + math.degrees(math.atan2(sine, cosine)) / 2
@@ -142,11 +148,6 @@ def judge(weights: Mapping[str, Floats], found: Measurement) -> Judgement:
     return Judgement(
         (found.mean, found.fine)[best], errors[best], _sigmoid(exists), _sigmoid(odds[best])
     )
-
-
-def _median(values: NDArray[Any], weights: NDArray[Any]) -> float:
-    step = 1 + len(values) // 2048
-    return float(np.quantile(values[::step], 0.5, weights=weights[::step], method="inverted_cdf"))
 
 
 def _sigmoid(logit: float) -> float:

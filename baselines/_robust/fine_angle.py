@@ -14,7 +14,7 @@ from .pyramid import Floats, Pyramid
 from .strips import cut_strips
 
 # The strips find a direction within this many degrees of their own. Unless they have locked on to
-# one with an error under `_LOCKED`, the neighbouring ones are tried too, and win if so much clearer.
+# one with an error under `_LOCKED`, its neighbours are tried too, and win if so much clearer.
 _CAPTURE, _LOCKED, _CLEARER = 1.5, 0.2, 1.25
 _LEAST_SIDE = 16  # pixels of a band in which strips can be compared
 _FAINT = 0.1  # an octave with this share of the strongest one's power may show only its aliases
@@ -51,14 +51,14 @@ def _follow(pyramid: Pyramid, start: float, weights: Floats, cell: int) -> FineA
     left, top, width, height = cv2.boundingRect((weights > 0.1).view(np.uint8))
     chosen = weights[top : top + height, left : left + width]
     chosen = np.ascontiguousarray(chosen if steep else chosen.T)
-    result = FineAngle(start)
     found: list[tuple[float, ...]] = []
     for level in reversed(range(len(pyramid))):
         size = cell / 2**level
-        if min(width, height) * size < (_LEAST_SIDE if not level else 2 * _LEAST_SIDE):
+        if min(width, height) * size < (_LEAST_SIDE if not level else 2.5 * _LEAST_SIDE):
             continue
-        is_clear = any(row[0] > _CLEAR for row in found)
-        if is_clear and result.error * _PIXELS_A_DEGREE < width * height * size**2:
+        enough = width * height * size**2 / _PIXELS_A_DEGREE
+        is_clear = enough > _LEAST_ERROR and any(row[0] > _CLEAR for row in found)
+        if is_clear and _combined(found, steep).error < enough:
             break
         rows, columns = (
             slice(int(a * size), int((a + n) * size)) for a, n in ((top, height), (left, width))
@@ -69,8 +69,7 @@ def _follow(pyramid: Pyramid, start: float, weights: Floats, cell: int) -> FineA
         if drift := fit_drift(strips):
             reach = drift.baseline / len(band)
             found.append((strips.power, *drift[:2], strips.sigmas, strips.coherence, reach))
-            result = _combined(found, steep)
-    return result
+    return _combined(found, steep) if found else FineAngle(start)
 
 
 def _combined(found: list[tuple[float, ...]], steep: bool) -> FineAngle:
