@@ -17,7 +17,7 @@ from .strips import Strips, join
 
 _GROUP = 8  # lines that count as one observation of the drift: a lane of the strips
 _LEAST_SIGMAS = 2.0  # of a pass's correlation
-_FADED = 0.35  # a pass's correlation, against the one before, under which the passes end
+_FADED = 0.15  # a pass's correlation, against the one before, under which the passes end
 _OUTLIER = 2.0  # sigmas at which a group's weight is halved
 _PRIOR_GROUPS = 4  # how many groups the model's variance is worth beside their scatter
 # The filters distort streaks that are few, or coarse for their level: near this frequency.

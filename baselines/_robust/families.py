@@ -21,6 +21,7 @@ _LEAST_AREA, _LEAST_SHARE = 1.0, 0.02  # of a family: in sure cells, and against
 _BANDWIDTH = 4.0  # degrees by which the histogram is smoothed
 _VALLEY = 0.5  # two modes are one family unless it falls to this share of the lower between them
 _TUKEY = 7.0  # median deviations at which a cell ceases to pull on its family's mean
+_LINE = 0.03  # the probability of a laser line or a gap at which a cell's weight falls by e
 _MEDIAN_SAMPLES = 2048
 _DEGREES = np.arange(180)
 _SMOOTHING = np.exp(-0.5 * (angles.difference(_DEGREES[:, None], _DEGREES) / _BANDWIDTH) ** 2)
@@ -103,7 +104,9 @@ def measure(
     pyramid: Pyramid, cells: Cells, counts: Floats, cluster: Cluster, total: float
 ) -> Measurement:
     """Measure a cluster, of which all together have the area `total`."""
+    places = cluster.places % counts.size
     weight, off = cluster.weight, angles.difference(cluster.angle, cluster.mode)
+    weight = weight * np.exp(cells.line.take(places) / -_LINE)
     step = 1 + len(off) // _MEDIAN_SAMPLES
     quartiles = np.quantile(
         off[::step], (0.25, 0.5, 0.75), weights=weight[::step], method="inverted_cdf"
@@ -117,17 +120,22 @@ def measure(
     mean = cluster.mode + math.degrees(math.atan2(sine, cosine)) / 2
     order = math.hypot(cosine, sine) / weight.sum()
 
-    places = cluster.places % counts.size
     chosen = np.zeros(counts.shape, np.float32)
-    chosen.flat[places] = np.sqrt(weight) * (1 - cells.line.take(places)) ** 2
-    fine = fine_angle(pyramid, mean, chosen / max(chosen.max(), 1e-9), cells.cell)
+    chosen.flat[places] = np.sqrt(weight)
+    is_cloth = bool(np.average(cells.cloth.take(places), weights=cluster.weight) > 0.5)
+    fine = fine_angle(pyramid, mean, chosen / chosen.max(), cells.cell, is_cloth)
 
-    share, strength = weight / weight.sum(), cells.strength.take(cluster.places)
+    share, strength = cluster.weight / cluster.weight.sum(), cells.strength.take(cluster.places)
     height = cells.probability[*np.divmod(places, counts.shape[1]), round(mean * BINS / 180) % BINS]
     logarithms = [
         *(cluster.area, cluster.area / counts.sum(), cluster.area / total, cells.cell),
         *(deviation + 0.1, 1.0001 - order, 1.01 - share @ strength, 1.01 - strength.max()),
-        *(fine.error, fine.sigmas + 1, abs(angles.difference(fine.angle, mean)) + 0.1),
+        *(
+            fine.error,
+            fine.sigmas + 1,
+            max(fine.peak, 0) + 1,
+            abs(angles.difference(fine.angle, mean)) + 0.1,
+        ),
         *(fine.baseline + 0.01, 1.01 - share @ height, abs((fine.angle + 45) % 90 - 45) + 0.01),
     ]
     kinds = [

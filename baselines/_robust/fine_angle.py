@@ -11,11 +11,14 @@ from houghkit import angles
 
 from .drift import fit_drift
 from .pyramid import Floats, Pyramid
+from .scan import scan
 from .strips import cut_strips
 
 # The strips find a direction within this many degrees of their own. Unless they have locked on to
-# one with an error under `_LOCKED`, its neighbours are tried too, and win if so much clearer.
-_CAPTURE, _LOCKED, _CLEARER = 1.5, 0.2, 1.25
+# one with an error under `_LOCKED`, a scan looks for a better start; but only on cloth, whose
+# yarns keep ducking under. On tape it would find the laser lines.
+_CAPTURE, _LOCKED = 1.5, 0.2
+_LEAST_PEAK, _SCAN_ERROR = 4.0, 0.3  # in sigmas, and in degrees
 _LEAST_SIDE = 16  # pixels of a band in which strips can be compared
 _FAINT = 0.1  # an octave with this share of the strongest one's power may show only its aliases
 _CLEAR = 150.0  # a power that no alias reaches
@@ -33,16 +36,22 @@ class FineAngle(NamedTuple):
     sigmas: float = 0.0  # the significance of the streaks carrying on
     coherence: float = 0.0
     baseline: float = 0.0  # how far they carry on, as a share of the picture's side
+    peak: float = 0.0  # the sigmas of the scan, if it took one
 
 
-def fine_angle(pyramid: Pyramid, start: float, weights: Floats, cell: int) -> FineAngle:
+def fine_angle(
+    pyramid: Pyramid, start: float, weights: Floats, cell: int, is_cloth: bool
+) -> FineAngle:
     """Refine the angle `start` on cells of `cell` pixels, each of which counts by its weight."""
     first = _follow(pyramid, start, weights, cell)
-    if first.error < _LOCKED and abs(angles.difference(first.angle, start)) < _CAPTURE:
+    is_locked = first.error < _LOCKED and abs(angles.difference(first.angle, start)) < _CAPTURE
+    if is_locked or not is_cloth:
         return first
-    others = [_follow(pyramid, start + turn * _CAPTURE, weights, cell) for turn in (-4, -2, 2, 4)]
-    best = max(others, key=lambda other: other.sigmas)
-    return best if best.sigmas > _CLEARER * first.sigmas and best.error < first.error else first
+    angle, peak = scan(pyramid, start, weights, cell)
+    second = _follow(pyramid, angle, weights, cell)
+    if second.error > _LOCKED or abs(angles.difference(second.angle, angle)) > _CAPTURE / 2:
+        second = first._replace(angle=float(angles.wrap(angle)), error=_SCAN_ERROR)
+    return (second if peak > _LEAST_PEAK else first)._replace(peak=peak)
 
 
 def _follow(pyramid: Pyramid, start: float, weights: Floats, cell: int) -> FineAngle:
@@ -54,7 +63,7 @@ def _follow(pyramid: Pyramid, start: float, weights: Floats, cell: int) -> FineA
     found: list[tuple[float, ...]] = []
     for level in reversed(range(len(pyramid))):
         size = cell / 2**level
-        if min(width, height) * size < (_LEAST_SIDE if not level else 2.5 * _LEAST_SIDE):
+        if min(width, height) * size < (_LEAST_SIDE if not level else 3 * _LEAST_SIDE):
             continue
         enough = width * height * size**2 / _PIXELS_A_DEGREE
         is_clear = enough > _LEAST_ERROR and any(row[0] > _CLEAR for row in found)

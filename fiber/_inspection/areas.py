@@ -24,6 +24,8 @@ LEAST_CELLS = 6  # of any region; the map resolves no less
 MARGIN = 1.0  # degrees by which a single cell's angle errs
 SAME_PLY = 10.0  # degrees by which a ply's cells may stray from its angle
 OPEN_SHARE = 1 / 3  # of its outline on the border, from which a plain area may be the tool
+CLEAR = 0.65  # the probability of a patch's direction; a fainter one is only not verified
+LEAST_DOUBT = 0.1  # that a band of cells must have beyond twice what is usual on the ply
 SURE_SHARE = 0.75  # of the ply's usual probability; a cell under this is not verified
 _LEAST_ERROR = 0.3  # degrees, of a region's angle
 
@@ -51,10 +53,12 @@ class Areas:
         self.peaks = (cells.strength > 0.5) & counted & (cells.printed < 0.5)
         self.fibres = self.peaks[0]
         # Fibres may be evident where their direction is not.
-        self.is_fibrous = cells.oriented - cells.printed > 0.5
+        self.is_fibrous = cells.oriented - cells.printed > CLEAR
         self.strays = _excess(cells.angle, [(angle, 0) for angle in measured])
         self.ply = self.fibres & (self.strays[0] < SAME_PLY)
         self.on_line = cells.line > 0.5
+        if (is_print := cells.printed > 0.5).any():  # its rim has its direction, but is less sure
+            self.peaks &= self.ply | ~(grown(is_print, 2) & (cells.printed > 0.1))
         if self.ply.any():
             is_sure = cells.strength[0] > SURE_SHARE * np.median(cells.strength[0][self.ply])
             self.ply &= is_sure | self.on_line
@@ -71,13 +75,15 @@ class Areas:
         """The patches and strips beyond each (angle, tolerance) by two sigma, largest first."""
         whole = max(self.size(self.fibres), 1)
         # A laser line or a gap pulls the cells beside it a little toward its own direction.
-        is_pulled = grown(self.on_line) & (self.strays < 2 * SAME_PLY)
+        is_pulled = grown(self.on_line, 2) & (self.strays < 2 * SAME_PLY)
         suspects = self.peaks & (_excess(self.map.angle, aims) > MARGIN) & ~is_pulled
         regions = [
             region
             for region in self._measured(suspects, CREST_SHARE * whole)
             if _excess(region.angle, aims) > SIGMAS * region.sigma
+            and np.median(self.map.strength[0][region.cells]) > CLEAR
         ]
+        regions += self._slightly_turned(aims, is_pulled, regions)
         if sum(self.size(region.cells) for region in regions) >= 2 * HOLE_SHARE * whole:
             return regions
         return [
@@ -86,6 +92,22 @@ class Areas:
             if self.size(region.cells) >= PATCH_SHARE * whole
             or _is_strip(region.cells, whole, 1 + (_excess(region.angle, aims) < SAME_PLY))
         ]
+
+    def _slightly_turned(
+        self, aims: Sequence[tuple[float, float]], left_out: Cells, known: Sequence[Region]
+    ) -> list[Region]:
+        """The map understates a small turn, so the strips measure each region that leans."""
+        leaning = (self.peaks & ~left_out & (self.strays > 2 * MARGIN) & (self.strays < SAME_PLY))[
+            0
+        ]
+        for region in known:
+            leaning &= ~grown(region.cells, 2)
+        regions = []
+        for cells in components(opened(leaning, 3), PATCH_SHARE * self.size(self.fibres)):
+            (family,) = self.map.families(where=cells)
+            if _excess(family.angle, aims) > SIGMAS * family.uncertainty:
+                regions.append(Region(cells, family.angle, family.uncertainty))
+        return regions
 
     def on_target(self, aims: Sequence[tuple[float, float]]) -> list[Region]:
         """The regions beside the ply that are within the tolerance, if they could be a ply."""
@@ -115,7 +137,9 @@ class Areas:
                 if self.size(part) >= HOLE_SHARE * (ply + self.size(part)):
                     holes.append(part)
         # A narrow wrong tape may show as no more than a band of doubt through the ply.
-        between = rest & ~self.on_line & _closed(self.ply, 7)
+        doubt = 1 - self.map.strength[0]
+        unsure = rest | (doubt > LEAST_DOUBT + 2 * np.median(doubt[self.ply] if ply else 1))
+        between = unsure & ~grown(self.map.line > 0.25) & _closed(self.ply & ~unsure, 7)
         bands = components(_closed(between, 3), CREST_SHARE * ply)
         holes = holes or [band for band in bands if _is_strip(band, ply)]
         return [Region(cells) for cells in sorted(holes, key=self.size, reverse=True)]
@@ -154,9 +178,9 @@ def components(cells: Cells, least: float) -> list[Cells]:
     return [labels == 1 + i for i in np.argsort(-sizes, kind="stable") if sizes[i] >= least]
 
 
-def grown(cells: Cells) -> Cells:
-    """The cells and their eight neighbours."""
-    return cv2.dilate(cells.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
+def grown(cells: Cells, steps: int = 1) -> Cells:
+    """The cells and their neighbours, up to so many steps away."""
+    return cv2.dilate(cells.view(np.uint8), np.ones((2 * steps + 1,) * 2, np.uint8)).view(bool)
 
 
 def opened(cells: Cells, side: int) -> Cells:

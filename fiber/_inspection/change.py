@@ -18,7 +18,7 @@ SAME = 0.55  # the correlation of 3 × 3 cells from which they show the same sur
 SAME_COARSE = 0.8  # at coarser octaves, where two pieces of one fabric are more alike
 LEAST_MATCH = 0.03  # of the picture; with less in common, the camera is not a fixed one
 MAX_KNOCK = 0.04  # of the picture's side, by which a fixed camera may have moved
-# Two plain surfaces are the same unless, beside the change of the light, their brightness or
+# Two plain or faintly matching surfaces are the same unless, beside the change of the light, their brightness or
 # their contrast differs by these natural logarithms.
 SAME_BRIGHTNESS, SAME_CONTRAST = 0.15, 0.7
 LEAST_PIECE = 0.03  # of the largest new piece; a smaller one is a speck or a laser's spot
@@ -34,12 +34,11 @@ def changed_cells(now: DirectionMap, before: View) -> Cells | None:
     earlier = Pyramid(before.picture, before.mask)
     level = _sharp_level(now.pyramid)
     new, old = (pyramid.band(level).astype(np.float32) for pyramid in (now.pyramid, earlier))
-    matches = [
-        (_correlation(new, _moved(old, motion)) > SAME, motion) for motion in _motions(new, old)
-    ]
-    same, motion = max(matches, key=lambda match: np.count_nonzero(match[0]))
+    matches = [(_correlation(new, _moved(old, motion)), motion) for motion in _motions(new, old)]
+    likeness, motion = max(matches, key=lambda match: np.count_nonzero(match[0] > SAME))
     rows, columns = now.cover.shape
-    same, inside = _enlarged(same, level, rows, columns), now.cover > 0
+    likeness = _enlarged(likeness, level, rows, columns)
+    same, inside = likeness > SAME, now.cover > 0
     if np.count_nonzero(opened(same & (now.line < 0.5), 4)) < LEAST_MATCH * inside.sum():
         return None
     # Where noise drowns the finest detail, a coarser octave still matches.
@@ -49,9 +48,8 @@ def changed_cells(now: DirectionMap, before: View) -> Cells | None:
         same |= _enlarged(
             _correlation(new, _moved(old, shrunk)) > SAME_COARSE, coarser, rows, columns
         )
-    plain = inside & (now.oriented < 0.5)
     greys = now.pyramid.grey(level), _moved(earlier.grey(level), motion)
-    same |= plain & _alike(*greys, same, (columns, rows))
+    same |= ((now.oriented < 0.5) | (likeness > SAME / 2)) & _alike(*greys, same, (columns, rows))
     pieces = components(opened(inside & ~same, 4), 0)
     changed = np.zeros_like(inside)
     for piece in pieces:
@@ -60,7 +58,7 @@ def changed_cells(now: DirectionMap, before: View) -> Cells | None:
     return inside & ~grown(inside & ~changed)  # the cells on the rim show the old ply too
 
 
-def _enlarged(cells: Cells, level: int, rows: int, columns: int) -> Cells:
+def _enlarged(cells: Floats, level: int, rows: int, columns: int) -> Floats:
     return cells.repeat(2**level, 0).repeat(2**level, 1)[:rows, :columns]
 
 

@@ -20,9 +20,10 @@ from .change import changed_cells
 from .row import Evidence, Row, Status
 
 MIN_CONFIDENCE = 0.5
+SURE_TO_FAIL = 0.9  # the confidence that it takes to have a ply lifted
 PLY_SHARE = 0.1  # of the area that counts: a ply covers at least this
 WHOLE_SHARE = 0.9  # under this coverage, a pass on a lone picture says how much was measured
-SHAKEN = 0.3  # the probability of shake from which no streak is trusted
+SHAKEN = 0.06  # the probability of shake from which no streak is trusted: above its prior
 LEAVE_OUT = "leave it out with --before, --roi or --mask"
 RETAKE = "check focus, shake and light, and take the picture again"
 
@@ -207,6 +208,8 @@ class _Judge:
             )
         if strays:
             self.off = areas.ply
+            if verdicts[0].status == "fail" and self.own[0].confidence < SURE_TO_FAIL:
+                return Verdict("uncertain", f"{verdicts[0].message}, but faintly: {RETAKE}")
             return self._second_opinion(verdicts[0])
 
         patches = areas.off_target(aims)
