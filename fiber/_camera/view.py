@@ -57,6 +57,12 @@ class Plane:
     shape: tuple[int, ...]
     rosette: Rosette  # in the view
     to_camera: Points  # the homography from the view to the camera's pixels
+    unit: str = "px"  # of `place`
+    pitch: float = 1.0  # a pixel of the view, in that unit
+
+    def place(self, x: ArrayLike, y: ArrayLike) -> Points:
+        """Where points of the view are, (..., 2), as users are told."""
+        return self.locate(x, y)
 
     def locate(self, x: ArrayLike, y: ArrayLike) -> Points:
         """The camera's pixel coordinates, (..., 2), of points in the view."""

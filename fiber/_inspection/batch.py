@@ -204,7 +204,7 @@ def _inspect_files(settings: Settings, steps: Sequence[Step]) -> list[Row]:
             with memory_errors():
                 yield
         except (ValueError, OSError, MemoryError) as error:
-            rows[place] = [unmeasured_row(evidence, describe(error))]
+            rows[place] = [unmeasured_row(evidence, describe(error), "unreadable")]
 
     for place, (ply, earlier, twin) in enumerate(steps):
         with answering_errors(place, Evidence(ply, settings)):
@@ -214,7 +214,9 @@ def _inspect_files(settings: Settings, steps: Sequence[Step]) -> list[Row]:
             if twin:
                 same = f"ply {twin.name or twin.number} has the same area of the same file"
                 rows[place] = [
-                    unmeasured_row(evidence, f"{same}: no new ply was laid", "uncertain")
+                    unmeasured_row(
+                        evidence, f"{same}: no new ply was laid", "no_new_ply", "uncertain"
+                    )
                 ]
                 continue
             picture = read_picture(ply.file)

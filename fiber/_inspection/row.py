@@ -76,6 +76,7 @@ class Row(Mapping[str, Any]):
     tolerance: float | None
     shear: float | None
     _evidence: Evidence = field(repr=False, compare=False)
+    reason: str = ""
 
     @property
     def name(self) -> str:

@@ -16,7 +16,7 @@ from houghkit import angles
 from .._camera.view import Points, View
 from .._methods import DEFAULT_METHOD
 from .areas import SIGMAS, Areas, Cells, Region, grown
-from .change import changed_cells
+from .overlap import new_cells
 from .row import Evidence, Row, Status
 
 MIN_CONFIDENCE = 0.5
@@ -29,10 +29,11 @@ RETAKE = "check focus, shake and light, and take the picture again"
 
 
 class Verdict(NamedTuple):
-    """A status and its message."""
+    """A status, its message, and the message's short code."""
 
     status: Status
     message: str = ""
+    reason: str = ""
 
 
 def judge(
@@ -42,13 +43,13 @@ def judge(
     return _Judge(view, evidence, before, measured).rows()
 
 
-def unmeasured_row(evidence: Evidence, message: str, status: Status = "error") -> Row:
+def unmeasured_row(evidence: Evidence, message: str, reason: str, status: Status = "error") -> Row:
     """The one row of a ply that could not be inspected."""
     ply = evidence.ply
     target, tolerance = (ply.targets[0], ply.tolerance) if ply.targets else (None, None)
     return Row(
         str(ply.file), ply.number, 1, None, None, None, target, None, status, message, None,
-        tolerance, None, evidence,
+        tolerance, None, evidence, reason,
     )  # fmt: skip
 
 
@@ -65,10 +66,13 @@ def compare(angle: float, sigma: float, target: float, tolerance: float) -> Verd
         return Verdict("pass")
     if not deviation - doubt > tolerance:
         off = f"{deviation:.1f}° ± {doubt:.1f}° off"
-        return Verdict("uncertain", f"{off}: the limit of {tolerance:g}° lies within two sigma")
+        return Verdict(
+            "uncertain", f"{off}: the limit of {tolerance:g}° lies within two sigma", "at_limit"
+        )
     planned = f"{signed(angle)} where {signed(target, 2)} is planned"
-    mirrored = abs(angles.difference(angle, -target)) <= tolerance + doubt
-    return Verdict("fail", f"looks mirrored: {planned}" if mirrored else f"measured {planned}")
+    if abs(angles.difference(angle, -target)) <= tolerance + doubt:
+        return Verdict("fail", f"looks mirrored: {planned}", "mirrored")
+    return Verdict("fail", f"measured {planned}", "off_target")
 
 
 class _Judge:
@@ -81,7 +85,7 @@ class _Judge:
         settings, is_judged = evidence.settings, bool(self.ply.targets)
         is_quick = not is_judged and before is None
         self.map = baselines.direction_map(view.picture, mask=view.mask, quick=is_quick)
-        changed = None if before is None else changed_cells(self.map, before)
+        changed = None if before is None else new_cells(self.map, before)
         self.is_compared = changed is not None
         if not self.is_compared:
             self.evidence = replace(evidence, before=None)
@@ -113,7 +117,7 @@ class _Judge:
             ]
         if not self.areas.counted.any():
             same = "nothing has changed since the picture before: no new ply was laid"
-            verdicts = [Verdict("uncertain", same)] * len(verdicts)
+            verdicts = [Verdict("uncertain", same, "no_new_ply")] * len(verdicts)
         ply = self.areas.ply
         coverage = self._share(ply | (grown(ply) & ~self.areas.counted))
         shear = None
@@ -122,7 +126,7 @@ class _Judge:
         drawn = {"ply": self.areas.ply, "off": self.off, "unverified": self.holes}
         outlines = {name: self._outlines(cells) for name, cells in drawn.items() if cells.any()}
         rows = []
-        for index, (family, (status, message)) in enumerate(
+        for index, (family, (status, message, reason)) in enumerate(
             zip(self.families, verdicts, strict=True)
         ):
             angle, target = self.angles[index], self.targets[index]
@@ -148,6 +152,7 @@ class _Judge:
                     _evidence=replace(
                         self.evidence, plane=self.plane, profile=family.profile, areas=outlines
                     ),
+                    reason=reason,
                 )
             )
         return rows
@@ -167,9 +172,13 @@ class _Judge:
     def _by_angle(self, index: int) -> Verdict:
         family, target = self.families[index], self.targets[index]
         if family.reason:
-            return Verdict("no_fibers", family.reason if index else f"no fibres found: {RETAKE}")
+            return Verdict(
+                "no_fibers", family.reason if index else f"no fibres found: {RETAKE}", "no_fibers"
+            )
         if not family.confidence >= MIN_CONFIDENCE:
-            return Verdict("uncertain", "the direction is faint, or another competes with it")
+            return Verdict(
+                "uncertain", "the direction is faint, or another competes with it", "faint"
+            )
         if target is None:
             return Verdict("ok")
         return compare(self.angles[index], family.uncertainty, target, self.ply.tolerance)
@@ -182,12 +191,14 @@ class _Judge:
         if self.families[0].reason:
             if areas.size(areas.fibres) < least:
                 return None
-            return Verdict("uncertain", "the fibres have no one direction")
+            return Verdict("uncertain", "the fibres have no one direction", "scattered")
         if np.median(self.map.shaken[areas.ply if areas.ply.any() else areas.counted]) > SHAKEN:
-            return Verdict("uncertain", "the camera seems to have moved: take the picture again")
+            return Verdict(
+                "uncertain", "the camera seems to have moved: take the picture again", "shaken"
+            )
         if any(family.reason and target is not None for family, target in pairs):
             seen = f"one family at {signed(self.angles[0])} where two are planned"
-            return Verdict("uncertain", f"{seen}: check the material")
+            return Verdict("uncertain", f"{seen}: check the material", "material")
 
         # A family without a target may run any way.
         aims = [
@@ -200,11 +211,17 @@ class _Judge:
             self.off = areas.ply
             ours = self._named(Region(areas.ply, strays[0].angle)) if areas.ply.any() else "a line"
             both = f"two directions: {ours}, and {self._named(rivals[0])}"
-            return Verdict("uncertain", f"{both}; if one is the tool or the ply below, {LEAVE_OUT}")
+            return Verdict(
+                "uncertain",
+                f"{both}; if one is the tool or the ply below, {LEAVE_OUT}",
+                "two_directions",
+            )
         if areas.size(areas.ply) < least:
             share = self._share(areas.ply)
             return Verdict(
-                "uncertain", f"only {share:.0%} of the picture shows these fibres: {RETAKE}"
+                "uncertain",
+                f"only {share:.0%} of the picture shows these fibres: {RETAKE}",
+                "too_little",
             )
         if strays:
             self.off = areas.ply
@@ -222,9 +239,11 @@ class _Judge:
             self.holes = self.holes | hole.cells
         if patches and (not holes or patches[0].cells.sum() >= holes[0].cells.sum() / 2):
             found = f"a patch at {self._named(patches[0])} lies outside the tolerance"
-            return Verdict("uncertain", f"{found}: look at it; if it is not this ply, {LEAVE_OUT}")
+            return Verdict(
+                "uncertain", f"{found}: look at it; if it is not this ply, {LEAVE_OUT}", "patch"
+            )
         if holes:
-            return Verdict("uncertain", self._hole_message(holes[0], len(aims)))
+            return Verdict("uncertain", self._hole_message(holes[0], len(aims)), "hole")
         return self._second_opinion(verdicts[0])
 
     def _hole_message(self, hole: Region, planned: int) -> str:
@@ -243,17 +262,24 @@ class _Judge:
             return None
         angle = float(self.plane.rosette.to_part(own.angle))
         if own.reason:
-            return Verdict("uncertain", f"{DEFAULT_METHOD} finds no fibres here")
+            return Verdict("uncertain", f"{DEFAULT_METHOD} finds no fibres here", "unconfirmed")
         if compare(angle, own.uncertainty, target, self.ply.tolerance).status != verdict.status:
-            return Verdict("uncertain", f"{DEFAULT_METHOD} finds the fibres at {signed(angle)}")
+            return Verdict(
+                "uncertain", f"{DEFAULT_METHOD} finds the fibres at {signed(angle)}", "unconfirmed"
+            )
         return None
 
     def _share(self, cells: Cells) -> float:
         return self.areas.size(cells) / self.whole
 
     def _named(self, region: Region) -> str:
-        x, y = self.plane.locate(*((np.array(region.middle()) + 0.5) * self.map.cell - 0.5))
-        place = f"around x={x:.0f}, y={y:.0f} ({self._share(region.cells):.0%} of the picture)"
+        x, y = self.plane.place(*((np.array(region.middle()) + 0.5) * self.map.cell - 0.5))
+        unit, size = "", f"{self._share(region.cells):.0%} of the picture"
+        if self.plane.unit == "mm":
+            sides = cv2.minAreaRect(np.argwhere(region.cells).astype(np.float32))[1]
+            width, length = (np.sort(sides) + 1) * self.map.cell * self.plane.pitch
+            unit, size = " mm", f"{length:.0f} × {width:.0f} mm, {size}"
+        place = f"around x={x:z.0f}{unit}, y={y:z.0f}{unit} ({size})"
         if math.isnan(region.angle):
             return place
         return f"{signed(self.plane.rosette.to_part(region.angle))} {place}"
