@@ -1,5 +1,8 @@
 from . import networks as networks
 from . import scenes as scenes
+from ._camera.calibrate import calibrate as calibrate
+from ._camera.calibration import Calibration as Calibration
+from ._camera.calibration import load_camera as load_camera
 from ._evaluation.evaluate import evaluate as evaluate
 from ._inspection.batch import Inspection as Inspection
 from ._inspection.batch import inspect as inspect
@@ -16,10 +19,13 @@ from ._reports.page import write_report as write_report
 from ._reports.plots import plot_map as plot_map
 from ._reports.plots import plot_ply as plot_ply
 from ._reports.plots import plot_profile as plot_profile
+from ._reports.sheet import write_board as write_board
 from ._textures.planes import TextureRow as TextureRow
 from ._textures.planes import Textures as Textures
 from ._textures.planes import measure_textures as measure_textures
 from ._textures.scan import ScanSummary as ScanSummary
 from ._textures.scan import measure_volume as measure_volume
+from ._watch.session import Watch as Watch
+from ._watch.session import watch as watch
 from .networks import load_network as load_network
 from .scenes import make_scene as make_scene

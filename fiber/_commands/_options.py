@@ -26,6 +26,13 @@ Frame = Annotated[
 FrameSize = Annotated[
     str | None, typer.Option(metavar="WxH", help="That rectangle's sides along 0° and 90°.")
 ]
+Camera = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="From `fiber calibrate`: measure on the table, in mm."),
+]
+Board = Annotated[
+    bool, typer.Option("--board", help="Take table and rosette from a board in each picture.")
+]
 Device = Annotated[
     str | None,
     typer.Option(
@@ -56,6 +63,26 @@ def parse_channel(text: str | None) -> int | None:
     if not word.isdecimal() or not int(word):
         raise ValueError(f"a channel is a number from 1, or red, green or blue; got {text!r}")
     return int(word)
+
+
+def parse_millimetres(text: str) -> float:
+    """A length as it is typed: ``30``, ``29,8`` or ``30 mm``."""
+    try:
+        return float(text.lower().strip().removesuffix("mm").replace(",", "."))
+    except ValueError:
+        raise ValueError(f"a square's side is a number of millimetres, got {text!r}") from None
+
+
+def parse_pairs(texts: list[str] | None, form: str) -> dict[str, str]:
+    """The keys and values of an option that is repeated. `form` shows how it is typed."""
+    pairs: dict[str, str] = {}
+    for text in texts or []:
+        key, sign, value = (part.strip() for part in text.partition("="))
+        if not (key and sign):
+            raise ValueError(f"write {form}, got {text!r}")
+        if pairs.setdefault(key, value) != value:
+            raise ValueError(f"{key} is given twice, as {pairs[key]!r} and {value!r}")
+    return pairs
 
 
 def view_keywords(

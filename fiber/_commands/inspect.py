@@ -1,9 +1,9 @@
 """`fiber inspect`."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -27,6 +27,12 @@ if TYPE_CHECKING:
 
 EXIT_STATUS = {"ok": 0, "pass": 0, "fail": EXIT_FAILED, "uncertain": EXIT_OTHER}
 MAX_FILE_COLUMN = 60
+USUAL_NAME = "IMG_0001.jpeg"  # for the table's width, where the pictures are still to come
+ATTEMPT = Column("attempt", 0)
+RECORD = (
+    *map(Column, ("reason", "tolerance", "shear", "checksum", "captured", "record")),
+    *(ATTEMPT, Column("accepted")),
+)
 
 
 def inspect(
@@ -79,6 +85,19 @@ def inspect(
     clockwise: options.Clockwise = False,
     frame: options.Frame = None,
     frame_size: options.FrameSize = None,
+    camera: options.Camera = None,
+    board: options.Board = False,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Judge each ply as its picture arrives in the folder.")
+    ] = False,
+    accept: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PLY=REASON", help="Let a ply's last try stand, on your word."),
+    ] = None,
+    record: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE", help="For the report's head and the rows: serial=0042."),
+    ] = None,
     encoding: options.Encoding = None,
     format: FormatOption = Format.table,
     report: Annotated[
@@ -96,6 +115,7 @@ def inspect(
     \b
     Example:
       fiber inspect plies/ --layup "[0/+-45/90]s" --report report.html
+      fiber inspect plies/ --layup "[0/+-45/90]s" --camera camera.json --watch
     """
     import fiber
 
@@ -104,48 +124,89 @@ def inspect(
     with usage_errors():
         if not paths and plan is None:
             raise ValueError("name the pictures or folders to inspect, or a --plan")
-        inspection = fiber.inspect(
-            paths or (),
-            target=_join_targets(target, families),
-            layup=layup,
-            plan=plan,
-            before=before,
-            tolerance=None if tolerance is None else parse_tolerance(tolerance),
-            families=families,
-            method=method,
-            weights=weights,
-            device=device,
-            mask=mask,
-            encoding=encoding,
+        keywords = {
+            "layup": layup,
+            "plan": plan,
+            "before": before,
+            "tolerance": None if tolerance is None else parse_tolerance(tolerance),
+            "families": families,
+            "method": method,
+            "weights": weights,
+            "device": device,
+            "mask": mask,
+            "camera": camera,
+            "board": board,
+            "accept": options.parse_pairs(accept, "--accept PLY=REASON"),
+            "record": options.parse_pairs(record, "--record KEY=VALUE"),
+            "encoding": encoding,
             **options.view_keywords(roi, zero, clockwise, frame, frame_size),
-        )
+        }
+        if watch and (len(paths or ()) != 1 or target or dry_run):
+            raise ValueError("--watch takes one folder and a --layup or --plan, and no --dry-run")
+    if watch and paths:
+        raise typer.Exit(_watch(paths[0], keywords, format, report, overwrite))
+
+    with usage_errors():
+        inspection = fiber.inspect(paths or (), target=_join_targets(target, families), **keywords)
         if report and not dry_run:
             masks = [ply.mask for ply in inspection.plies if isinstance(ply.mask, Path)]
             pictures = [ply.file for ply in inspection.plies]
-            outputs = Outputs(
-                [(report, pictures)], [plan, before, weights, mask, *masks], overwrite
-            )
-    columns = _columns(inspection.plies, format)
+            others = [plan, before, weights, mask, camera, *masks]
+            outputs = Outputs([(report, pictures)], others, overwrite)
+    columns = _columns(inspection.plies, format, max(len(str(p.file)) for p in inspection.plies))
     if dry_run:
         raise typer.Exit(_list_plies(inspection.plies, columns, format))
 
-    statuses: set[str] = set()
+    verdicts: set[str] = set()
     kept: list[Row] = []
 
     def counted(rows: Iterable[Row]) -> Iterator[Row]:
         for row in rows:
-            statuses.add(row.status)
+            verdicts.add(overall([row]))
             if report:
                 kept.append(row)
             yield row
 
     total = sum(max(families, len(ply.targets)) for ply in inspection.plies)
     with closing(inspection):
-        write_rows(counted(track(inspection, total, "Inspecting")), columns, format)
+        _write(counted(track(inspection, total, "Inspecting")), columns, format)
     if report:
         with outputs.writing(report):
             fiber.write_report(kept, report)
-    raise typer.Exit(EXIT_STATUS[overall(statuses)])
+    raise typer.Exit(EXIT_STATUS[overall(verdicts)])
+
+
+def _watch(
+    folder: Path, keywords: dict[str, Any], format: Format, report: Path | None, overwrite: bool
+) -> int:
+    import fiber
+
+    from .._reports.summary import summarize
+
+    with usage_errors():
+        watch = fiber.watch(folder, report=report, overwrite=overwrite, tell=say, **keywords)
+    columns = _columns(watch.plies, format, len(str(folder / USUAL_NAME)))
+    if format is Format.table:
+        columns.insert(2, ATTEMPT)
+    with closing(watch), usage_errors(ValueError):
+        _write(watch, columns, format)
+    plies = summarize(watch.rows)
+    accepted = [ply.label for ply in plies if ply.acceptances]
+    passed = f"done: {len(plies) - len(accepted)} of {len(plies)} plies passed"
+    say(f"{passed}; accepted: ply {', '.join(accepted)}" if accepted else passed)
+    return EXIT_OTHER if accepted else 0
+
+
+def _write(rows: Iterable[Row], columns: Sequence[Column], format: Format) -> None:
+    """The table has no column for an acceptance, so its message tells."""
+
+    def told(row: Row) -> Mapping[str, Any]:
+        if not row.accepted:
+            return row
+        note = "accepted by {user} ({reason})".format_map(row.accepted)
+        return {**row, "message": f"{note}; {row.message}"}
+
+    write_rows(map(told, rows) if format is Format.table else rows, columns, format)
 
 
 def _join_targets(targets: list[str] | None, families: int) -> str | None:
@@ -159,11 +220,10 @@ def _join_targets(targets: list[str] | None, families: int) -> str | None:
     return text.replace(",", "/") if is_list else text
 
 
-def _columns(plies: Sequence["Ply"], format: Format) -> list[Column]:
-    width = min(max(len(str(ply.file)) for ply in plies), MAX_FILE_COLUMN)
+def _columns(plies: Sequence["Ply"], format: Format, file_width: int) -> list[Column]:
     name = Column("name", width=max(len(ply.name) for ply in plies))
     columns = [
-        Column("file", width=width),
+        Column("file", width=min(file_width, MAX_FILE_COLUMN)),
         Column("ply", 0, len(str(len(plies)))),
         Column("family", 0),
         Column("angle", 2, 6, axial=True),
@@ -176,7 +236,7 @@ def _columns(plies: Sequence["Ply"], format: Format) -> list[Column]:
         Column("coverage", 2),
     ]
     if format is not Format.table:
-        return [*columns, name]
+        return [*columns, name, *RECORD]
     # To be read, a name stands by its ply, and the message of any length comes last.
     columns.insert(-2, columns.pop())
     return [*columns[:2], name, *columns[2:]] if name.width else columns

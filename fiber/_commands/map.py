@@ -20,6 +20,7 @@ SUMMARY = [
     Column("amplitude", 2),
     Column("wavelength", 0),
     Column("coverage", 2),
+    Column("unit"),
 ]
 
 
@@ -43,6 +44,8 @@ def map(
     clockwise: options.Clockwise = False,
     frame: options.Frame = None,
     frame_size: options.FrameSize = None,
+    camera: options.Camera = None,
+    board: options.Board = False,
     format: FormatOption = Format.table,
     overwrite: OverwriteOption = False,
 ) -> None:
@@ -57,7 +60,8 @@ def map(
 
     with usage_errors():
         keywords = options.view_keywords(roi, zero, clockwise, frame, frame_size)
-        outputs = Outputs([(csv, [picture]), (figure, [picture])], [mask], overwrite)
+        keywords |= {"camera": camera and fiber.load_camera(camera), "board": board}
+        outputs = Outputs([(csv, [picture]), (figure, [picture])], [mask, camera], overwrite)
         counts = read_mask(mask) if mask else None
     image = read_picture(picture)
     with usage_errors():

@@ -1,8 +1,9 @@
 """Inspecting pictures: one in memory, or any number of files on any executor."""
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -13,17 +14,20 @@ import baselines
 from baselines import Orientation
 from houghkit import Picture, read_picture
 from houghkit._support.batch import map_in_order
-from houghkit._support.errors import describe, memory_errors
+from houghkit._support.errors import memory_errors
 from houghkit._support.inputs import StrPath
-from houghkit._support.pictures import check_picture
 
-from .._camera.view import View, check_camera, make_view
-from .._plans.plan import DEFAULT_TOLERANCE, Ply, Targets, common_ply, match_plies
+from .._camera.calibration import Calibration
+from .._camera.table import Unplaced
+from .._camera.view import Shot, check_camera
+from .._plans.plan import DEFAULT_TOLERANCE, Targets, common_ply, match_plies
+from .acceptance import Reasons, check_acceptances, with_acceptance
 from .rotations import doubt_rotation, mixed_rotations
-from .row import Evidence, Row
+from .row import Acceptance, Evidence, Row
 from .sequence import Step, laying_steps
-from .settings import Settings, check_method, load_mask, stamp
-from .verdict import judge, unmeasured_row
+from .settings import Settings, check_method, check_request, picture_checksum, stamp
+from .shots import UNMEASURABLE, error_row, judge_shot, shot_before, twin_row, view_of
+from .verdict import unmeasured_row
 
 # A network measures this many pictures of at most this many values together.
 NETWORK_BATCH, SMALL_PICTURE = 8, 2**20
@@ -33,10 +37,14 @@ class Inspection(Iterator[Row]):
     """The rows of `inspect`, measured as they are asked for. `plies` lists what is to come."""
 
     def __init__(
-        self, steps: Sequence[Step], settings: Settings, executor: Executor | None
+        self,
+        steps: Sequence[Step],
+        settings: Settings,
+        accepted: Mapping[int, Acceptance],
+        executor: Executor | None,
     ) -> None:
         self.plies = [step.ply for step in steps]
-        self._rows = _stream(steps, settings, executor)
+        self._rows = _stream(steps, settings, accepted, executor)
 
     def __next__(self) -> Row:
         return next(self._rows)
@@ -64,6 +72,10 @@ def inspect(
     clockwise: bool = False,
     frame: ArrayLike | None = None,
     frame_size: ArrayLike | None = None,
+    camera: StrPath | Calibration | None = None,
+    board: bool = False,
+    accept: Reasons | None = None,
+    record: Mapping[str, object] | None = None,
     encoding: str | None = None,
     executor: Executor | None = None,
 ) -> Inspection:
@@ -98,13 +110,22 @@ def inspect(
     mask : path or (H, W) bool array, optional
         True, or white, where pixels count.
     zero : float
-        Where the part's 0° points: counter-clockwise from +x, or in the frame if there is one.
+        Where the part's 0° points: counter-clockwise from +x, or on the table if a frame, a
+        camera file or a board gives one.
     clockwise : bool
         The part's angles count the other way round.
     frame : (4, 2) array, optional
         The pixel corners of a rectangle on the table: the origin, along 0°, opposite, along 90°.
     frame_size : (float, float), optional
         That rectangle's sides along 0° and 90°, in any unit.
+    camera : path or Calibration, optional
+        Instead of a frame, a camera file: its lens, and the table as that camera saw it.
+    board : bool
+        The table and the rosette are those of a printed board that lies in each picture.
+    accept : dict, optional
+        For a ply's number or name, the reason why it may stand though it does not pass.
+    record : dict, optional
+        Keys and values, such as the part and its serial number, for each row and the report.
     encoding : str, optional
         Of a CSV plan that is not UTF-8 or UTF-16.
     executor : concurrent.futures.Executor, optional
@@ -121,19 +142,17 @@ def inspect(
     >>> for row in inspect("plies/", layup="[0/±45/90]s"):  # doctest: +SKIP
     ...     print(row.ply, row.status, row.message)
     """
-    camera = check_camera(zero, clockwise, frame, frame_size)
+    placed = check_camera(zero, clockwise, frame, frame_size, camera, board)
     common = common_ply(target, DEFAULT_TOLERANCE if tolerance is None else tolerance, roi, mask)
     first = None if before is None else Path(before)
     plies = match_plies(paths, common, layup, plan, encoding, tolerance is not None, first)
-    if isinstance(common.mask, Path):
-        load_mask(common.mask)  # One that cannot be read is the caller's error, not each row's.
     measuring = check_method(method, weights, device, families, plies)
-    settings = Settings(*measuring, families, camera, layup, None if plan is None else Path(plan))
-    if first:
-        read_picture(first)  # likewise
+    settings = check_request(
+        Settings(*measuring, families, placed, layup), plan, record, [common], first
+    )
     is_laminate = layup is not None or plan is not None
     steps = laying_steps(plies, first) if is_laminate else [Step(ply, first) for ply in plies]
-    return Inspection(steps, settings, executor)
+    return Inspection(steps, settings, check_acceptances(accept, plies), executor)
 
 
 def inspect_image(
@@ -152,6 +171,8 @@ def inspect_image(
     clockwise: bool = False,
     frame: ArrayLike | None = None,
     frame_size: ArrayLike | None = None,
+    camera: StrPath | Calibration | None = None,
+    board: bool = False,
 ) -> list[Row]:
     """Judge one picture in memory, such as a camera's latest. The keywords are those of `inspect`.
 
@@ -170,21 +191,28 @@ def inspect_image(
     >>> inspect_image(picture, target=45)[0].status
     'fail'
     """
-    camera = check_camera(zero, clockwise, frame, frame_size)
+    placed = check_camera(zero, clockwise, frame, frame_size, camera, board)
     ply = common_ply(target, tolerance, roi, mask)
-    settings = Settings(*check_method(method, weights, device, families, [ply]), families, camera)
-    before = None if previous is None else _view_before(previous, image, ply, settings)
-    return judge(_view(image, ply, settings), Evidence(ply, settings), before)
+    settings = Settings(*check_method(method, weights, device, families, [ply]), families, placed)
+    before = None
+    with suppress(Unplaced):
+        before = None if previous is None else Shot(previous, placed)
+    captured = image.captured if isinstance(image, Picture) else None
+    return judge_shot(Shot(image, placed), Evidence(ply, settings, captured=captured), before)
 
 
 def _stream(
-    steps: Sequence[Step], settings: Settings, executor: Executor | None
+    steps: Sequence[Step],
+    settings: Settings,
+    accepted: Mapping[int, Acceptance],
+    executor: Executor | None,
 ) -> Generator[Row, None, None]:
     is_network = settings.method not in baselines.METHODS
     batches = _batches(steps, NETWORK_BATCH if is_network else 1)
-    doubt = mixed_rotations([step.ply for step in steps])
+    doubt = "" if settings.camera.fixes_rotation else mixed_rotations([step.ply for step in steps])
     for rows in map_in_order(partial(_inspect_files, settings), batches, executor):
-        yield from (doubt_rotation(row, doubt) for row in rows) if doubt else rows
+        for row in rows:
+            yield with_acceptance(doubt_rotation(row, doubt) if doubt else row, accepted)
 
 
 def _batches(steps: Iterable[Step], size: int) -> Iterator[list[Step]]:
@@ -196,60 +224,41 @@ def _batches(steps: Iterable[Step], size: int) -> Iterator[list[Step]]:
 def _inspect_files(settings: Settings, steps: Sequence[Step]) -> list[Row]:
     """Inspect a batch. Only small pictures wait for each other, so that memory stays flat."""
     rows: dict[int, list[Row]] = {}
-    waiting: dict[int, tuple[View, Evidence]] = {}
-
-    @contextmanager
-    def answering_errors(place: int, evidence: Evidence) -> Iterator[None]:
+    waiting: dict[int, tuple[Shot, Evidence]] = {}
+    for place, (ply, earlier, twin) in enumerate(steps):
+        evidence = Evidence(ply, settings)
+        if ply.problem:
+            reason = "unplanned" if ply.number is None else "no_picture"
+            rows[place] = [unmeasured_row(evidence, ply.problem, reason)]
+            continue
         try:
             with memory_errors():
-                yield
-        except (ValueError, OSError, MemoryError) as error:
-            rows[place] = [unmeasured_row(evidence, describe(error), "unreadable")]
-
-    for place, (ply, earlier, twin) in enumerate(steps):
-        with answering_errors(place, Evidence(ply, settings)):
-            if ply.problem:
-                raise ValueError(ply.problem)
-            evidence = Evidence(ply, settings, stamp(ply.file), before=earlier)
-            if twin:
-                same = f"ply {twin.name or twin.number} has the same area of the same file"
-                rows[place] = [
-                    unmeasured_row(
-                        evidence, f"{same}: no new ply was laid", "no_new_ply", "uncertain"
-                    )
-                ]
-                continue
-            picture = read_picture(ply.file)
-            view = _view(picture, ply, settings)
-            before = None
-            if earlier:
-                with suppress(ValueError, OSError):  # Its own row tells; this ply is judged alone.
-                    before = _view_before(read_picture(earlier), picture, ply, settings)
-            if len(steps) > 1 and before is None and view.picture.size <= SMALL_PICTURE:
-                waiting[place] = view, evidence
-            else:
-                rows[place] = judge(view, evidence, before)
+                evidence = replace(evidence, stamp=stamp(ply.file))
+                evidence = replace(evidence, checksum=picture_checksum(ply.file))
+                if twin:
+                    rows[place] = [twin_row(evidence, twin)]
+                    continue
+                picture = read_picture(ply.file)
+                evidence = replace(evidence, captured=picture.captured)
+                shot = Shot(picture, settings.camera)
+                is_small = view_of(shot, ply).picture.size <= SMALL_PICTURE
+                before = shot_before(earlier, settings.camera)
+                if len(steps) > 1 and before is None and is_small:
+                    waiting[place] = shot, evidence
+                else:
+                    rows[place] = judge_shot(shot, replace(evidence, before=earlier), before)
+        except UNMEASURABLE as error:
+            rows[place] = [error_row(evidence, error)]
 
     measured: dict[int, Orientation] = {}
     if waiting:
         with suppress(ValueError):  # One by one, the error goes to the picture that caused it.
-            views = [view for view, _ in waiting.values()]
+            views = [view_of(shot, evidence.ply) for shot, evidence in waiting.values()]
             measured = dict(zip(waiting, settings.measure_together(views), strict=True))
-    for place, (view, evidence) in waiting.items():
-        with answering_errors(place, evidence):
-            rows[place] = judge(view, evidence, None, measured.get(place))
+    for place, (shot, evidence) in waiting.items():
+        try:
+            with memory_errors():
+                rows[place] = judge_shot(shot, evidence, None, measured.get(place))
+        except UNMEASURABLE as error:
+            rows[place] = [error_row(evidence, error)]
     return [row for place in sorted(rows) for row in rows[place]]
-
-
-def _view(image: ArrayLike | Picture, ply: Ply, settings: Settings) -> View:
-    mask = load_mask(ply.mask) if isinstance(ply.mask, Path) else ply.mask
-    return make_view(image, mask, ply.roi, settings.camera)
-
-
-def _view_before(
-    previous: ArrayLike | Picture, image: ArrayLike | Picture, ply: Ply, settings: Settings
-) -> View | None:
-    """The ply's area in the picture before; None if that has another size."""
-    pixels = (p.pixels if isinstance(p, Picture) else p for p in (previous, image))
-    sizes = {check_picture(own).shape[:2] for own in pixels}
-    return _view(previous, ply, settings) if len(sizes) == 1 else None

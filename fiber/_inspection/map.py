@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any
 
@@ -14,10 +14,12 @@ from numpy.typing import ArrayLike, NDArray
 import baselines
 from houghkit import Picture
 from houghkit._support.files import written_whole
+from houghkit._support.inputs import StrPath
 from houghkit._support.roi import check_roi
 from houghkit._support.rows import Column, write_rows
 
-from .._camera.view import Points, check_camera, make_view
+from .._camera.calibration import Calibration
+from .._camera.view import Points, Shot, check_camera
 from .waviness import Doubles, Waviness, measure_waviness
 
 # Wide enough for a fifth of a degree, and narrow enough to follow a wave of 300 pixels.
@@ -41,7 +43,8 @@ class AngleMap:
     Attributes
     ----------
     x, y : array
-        The windows' centres in the picture's pixels, y down.
+        The windows' centres in the picture's pixels, y down; with a camera file, in the table's
+        millimetres. `waviness.unit` says which.
     angle : array
         The part's fibre angle in degrees, in [0, 180); NaN off the ply.
     confidence : array
@@ -50,7 +53,7 @@ class AngleMap:
         The windows' side and spacing in pixels.
     waviness : Waviness
     strokes : (rows, columns, 2, 2) array
-        The ends, as x and y, of a short line along the fibres in each window.
+        The ends, as x and y in pixels, of a short line along the fibres in each window.
     """
 
     x: Doubles = field(repr=False)
@@ -90,6 +93,8 @@ def angle_map(
     clockwise: bool = False,
     frame: ArrayLike | None = None,
     frame_size: ArrayLike | None = None,
+    camera: StrPath | Calibration | None = None,
+    board: bool = False,
 ) -> AngleMap:
     """Measure the fibre angle in windows across a ply, and its waviness.
 
@@ -101,7 +106,7 @@ def angle_map(
         Waves shorter than three windows come back flattened.
     step : int, optional
         Pixels between windows; by default a third of `window`, or a half above 2 megapixels.
-    roi, mask, zero, clockwise, frame, frame_size
+    roi, mask, zero, clockwise, frame, frame_size, camera, board
         As in `inspect`.
 
     Returns
@@ -118,7 +123,8 @@ def angle_map(
     for name, value, least in ("window", window, MIN_SIDE), ("step", step, 1):
         if value is not None and not (isinstance(value, Integral) and least <= value < 2**31):
             raise ValueError(f"{name} must be a whole number of pixels from {least}, got {value!r}")
-    view = make_view(image, mask, check_roi(roi), check_camera(zero, clockwise, frame, frame_size))
+    placed, region = check_camera(zero, clockwise, frame, frame_size, camera, board), check_roi(roi)
+    view = Shot(image, placed).view(mask, region)
     height, width = view.picture.shape[:2]
     if min(height, width) < (window or MIN_SIDE):
         raise ValueError(
@@ -150,7 +156,8 @@ def angle_map(
     )
 
     x, y = np.meshgrid(across, down)
-    centers = view.plane.locate(x, y)
+    centers, coverage = view.plane.place(x, y), float(weight.sum() / cells.cover.sum())
+    waviness = measure_waviness(angle, centers, step * view.plane.pitch, coverage)
     return AngleMap(
         centers[..., 0],
         centers[..., 1],
@@ -158,7 +165,7 @@ def angle_map(
         np.where(on_ply, np.minimum(sureness, 1), 0),
         window,
         step,
-        measure_waviness(angle, centers, step, float(weight.sum() / cells.cover.sum())),
+        replace(waviness, unit=view.plane.unit),
         view.plane.stroke(x, y, angle, 0.8 * step),
     )
 

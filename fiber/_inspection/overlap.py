@@ -27,4 +27,4 @@ def new_cells(now: DirectionMap, before: View) -> Cells | None:
     _, nearest = cv2.distanceTransformWithLabels(
         (~sure).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
     )
-    return inside & changed[sure][nearest - 1]
+    return inside & changed[sure][nearest.astype(int) - 1]

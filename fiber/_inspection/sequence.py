@@ -23,24 +23,34 @@ class Step(NamedTuple):
 def laying_steps(plies: Sequence[Ply], first: Path | None) -> list[Step]:
     """Give each ply of a laminate its predecessor, keeping their order.
 
-    Several plies may share a picture, and then its predecessor. A ply whose picture is missing
-    leaves the next without one.
+    Several plies may share a picture, and then its predecessor. Where two plies in a row have as
+    many pictures, the first follows the first and so on, as from several cameras. A ply whose
+    picture is missing leaves the next without one.
     """
     steps = [Step(ply) for ply in plies]
     shown: dict[str, list[Step]] = defaultdict(list)
-    before = latest = first
-    number = None
-    for place in sorted(range(len(plies)), key=lambda place: plies[place].number or 0):
-        ply = plies[place]
-        if ply.number is None:
-            continue
-        if ply.number != number:
-            number, before = ply.number, latest
-        latest = None if ply.problem else ply.file
-        others = shown[identity(ply.file)]
-        twin = next((step.ply for step in others if _overlap(step.ply, ply)), None)
-        steps[place] = Step(ply, others[0].before if others else before, twin)
-        others.append(steps[place])
+    by_number = defaultdict(list)
+    for place, ply in enumerate(plies):
+        if ply.number is not None:
+            by_number[ply.number].append(place)
+    latest = [first]
+    for _, places in sorted(by_number.items()):
+        files = list(dict.fromkeys(plies[place].file for place in places))
+        earlier = dict(
+            zip(
+                files,
+                latest if len(latest) == len(files) else latest[-1:] * len(files),
+                strict=True,
+            )
+        )
+        missing = {plies[place].file for place in places if plies[place].problem}
+        latest = [None if file in missing else file for file in files]
+        for place in places:
+            ply = plies[place]
+            others = shown[identity(ply.file)]
+            twin = next((step.ply for step in others if _overlap(step.ply, ply)), None)
+            steps[place] = Step(ply, others[0].before if others else earlier[ply.file], twin)
+            others.append(steps[place])
     return steps
 
 

@@ -1,7 +1,7 @@
 """How the pictures of one inspection are measured. Small and picklable, to travel to workers."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 import baselines
 from baselines import MAX_FAMILIES, Orientation
-from houghkit import read_mask
+from houghkit import read_mask, read_picture
 from houghkit._support.checks import check_range
+from houghkit._support.files import checksum
 from houghkit._support.inputs import StrPath
 
 from .. import networks
@@ -26,10 +27,12 @@ if TYPE_CHECKING:
 
 Stamp = tuple[int, int]
 
+MAX_CHECKED_BYTES = 2**31
+
 
 @dataclass(frozen=True)
 class Settings:
-    """`layup` and `plan` only say, for the report, where the targets came from."""
+    """`layup`, `plan` and `record` only say, for the report, what was inspected."""
 
     method: str
     weights: Path | None
@@ -38,6 +41,7 @@ class Settings:
     camera: Camera
     layup: str | None = None
     plan: Path | None = None
+    record: tuple[tuple[str, str], ...] = ()
 
     def measure(self, view: View) -> Orientation:
         """The direction in a view."""
@@ -75,6 +79,33 @@ def check_method(
     if method != DEFAULT_METHOD and (families > 1 or any(len(p.targets) > 1 for p in plies)):
         raise ValueError(f"{method} measures one direction; cloth needs {DEFAULT_METHOD}")
     return method, path, device
+
+
+def check_request(
+    settings: Settings,
+    plan: StrPath | None,
+    record: Mapping[str, object] | None,
+    plies: Sequence[Ply],
+    before: Path | None,
+) -> Settings:
+    """Complete the settings, once sure that these plies' masks and `before` are of use."""
+    for mask in dict.fromkeys(ply.mask for ply in plies if isinstance(ply.mask, Path)):
+        load_mask(mask)
+    if before:
+        picture = read_picture(before)
+        try:
+            settings.camera.table(picture)
+        except ValueError as error:
+            raise ValueError(f"{before}: {error}") from None
+    pairs = tuple((str(key).strip(), str(value).strip()) for key, value in (record or {}).items())
+    if not all(key for key, _ in pairs):
+        raise ValueError("each entry of a record needs a key, as in serial=0042")
+    return replace(settings, plan=None if plan is None else Path(plan), record=pairs)
+
+
+def picture_checksum(path: Path) -> str | None:
+    """A picture's SHA-256; None for what the reader is about to refuse unread."""
+    return checksum(path) if path.is_file() and path.stat().st_size < MAX_CHECKED_BYTES else None
 
 
 def stamp(path: Path) -> Stamp:

@@ -23,7 +23,7 @@ MIN_CYCLES = 0.6  # across the ply; with fewer it is a bend, whose length cannot
 
 @dataclass(frozen=True)
 class Waviness:
-    """A summary of an `AngleMap`, in degrees and the picture's pixels. NaN where there is none.
+    """A summary of an `AngleMap`, in degrees and in `unit`. NaN where there is none.
 
     Attributes
     ----------
@@ -37,6 +37,8 @@ class Waviness:
         Of the sine wave that fits best; NaN unless it explains half of the variance.
     coverage : float
         The share of the picture that shows fibres. Under a tenth, the rest is NaN.
+    unit : str
+        Of `x`, `y` and `wavelength`: "px" in the picture, or with a camera file "mm" on the table.
     """
 
     mean: float = math.nan
@@ -47,10 +49,11 @@ class Waviness:
     amplitude: float = math.nan
     wavelength: float = math.nan
     coverage: float = 0.0
+    unit: str = "px"
 
 
 def measure_waviness(angle: Doubles, centers: Points, step: float, coverage: float) -> Waviness:
-    """Summarize a grid of angles, NaN off the ply, whose windows lie `step` pixels apart."""
+    """Summarize a grid of angles, NaN off the ply, whose windows lie `step` apart."""
     on_ply = np.isfinite(angle)
     if not on_ply.any() or coverage < MIN_COVERAGE:
         return Waviness(coverage=coverage)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from numbers import Real
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from numpy.typing import ArrayLike
 
@@ -57,6 +57,11 @@ class Ply:
     problem: str = ""
     name: str = ""
 
+    @property
+    def label(self) -> str:
+        """Its name, or else its number."""
+        return self.name or str(self.number)
+
 
 def match_plies(
     paths: StrPath | Iterable[StrPath],
@@ -68,8 +73,7 @@ def match_plies(
     before: Path | None = None,
 ) -> list[Ply]:
     """Match pictures to plies, in the order of `paths`; planned plies without a picture follow."""
-    if bool(common.targets) + (layup is not None) + (plan is not None) > 1:
-        raise ValueError("give only one of a target, a lay-up and a plan")
+    _check_one_source(common, layup, plan)
     planned = [] if plan is None else _read_plan(read_book(plan, encoding, has_tolerance), common)
     files = _without_masks(list_pictures(paths), [common, *(ply for ply, _ in planned)])
     if before and len(files) > 1:  # The bare tool's picture may lie in the plies' folder.
@@ -80,9 +84,36 @@ def match_plies(
         return _match_plan(files, planned) if files else [ply for ply, _ in planned]
     if layup is None:
         return [replace(common, file=file, number=i) for i, file in enumerate(files, 1)]
+    return _match_in_order(files, _read_layup(layup, common), "the lay-up")
+
+
+def planned_plies(
+    common: Ply, layup: str | None, plan: StrPath | None, encoding: str | None, has_tolerance: bool
+) -> list[Ply]:
+    """A laminate's plies in laying order, before any picture. One without a name has ``Path()``."""
+    _check_one_source(common, layup, plan)
+    if plan is None:
+        return [] if layup is None else _read_layup(layup, common)
+    planned = _read_plan(read_book(plan, encoding, has_tolerance), common)
+    if not planned[0][1]["file"]:
+        _refuse_falling(planned)
+    plies = [ply if record["file"] else replace(ply, file=Path()) for ply, record in planned]
+    return sorted(plies, key=lambda ply: ply.number or 0)
+
+
+def is_named(file: Path, planned: Path) -> bool:
+    """Say if a picture has the name that a plan gives, with or without its suffix."""
+    return _fold(PureWindowsPath(planned).name) in (_fold(file.name), _fold(file.stem))
+
+
+def _check_one_source(common: Ply, layup: str | None, plan: StrPath | None) -> None:
+    if bool(common.targets) + (layup is not None) + (plan is not None) > 1:
+        raise ValueError("give only one of a target, a lay-up and a plan")
+
+
+def _read_layup(layup: str, common: Ply) -> list[Ply]:
     targets = enumerate(map(check_targets, parse_layup(layup)), 1)
-    plies = [replace(common, number=number, targets=own) for number, own in targets]
-    return _match_in_order(files, plies, "the lay-up")
+    return [replace(common, number=number, targets=own) for number, own in targets]
 
 
 def common_ply(
@@ -163,7 +194,13 @@ def _match_in_order(files: list[Path], plies: Sequence[Ply], source: str) -> lis
 
 
 def _match_rows(files: list[Path], planned: list[tuple[Ply, Record]]) -> list[Ply]:
-    """A plan that names no files. One that lists the top ply first would meet them reversed."""
+    """A plan that names no files."""
+    _refuse_falling(planned)
+    return _match_in_order(files, [ply for ply, _ in planned], "the plan")
+
+
+def _refuse_falling(planned: list[tuple[Ply, Record]]) -> None:
+    """A plan that lists the top ply first would meet the pictures reversed."""
     for (_, above), (_, record) in pairwise(planned):
         before, after = (natural_key(own["ply"] or own["ply_name"])[0] for own in (above, record))
         if len(after) > 1 and after[0] == before[0] and after[:2] < before[:2]:
@@ -171,20 +208,19 @@ def _match_rows(files: list[Path], planned: list[tuple[Ply, Record]]) -> list[Pl
                 "the plies' numbers fall here, but pictures meet rows in order:"
                 " sort the rows, or add a column 'file'"
             )
-    return _match_in_order(files, [ply for ply, _ in planned], "the plan")
 
 
 def _read_plan(records: list[Record], common: Ply) -> list[tuple[Ply, Record]]:
     # A program that keeps numbers as floats writes 1.0.
     numbers = [re.fullmatch(r"(0*[1-9][0-9]{0,5})(?:[.,]0)?", record["ply"]) for record in records]
     is_numbered = all(numbers)
-    planned = []
-    for place, (record, number) in enumerate(zip(records, numbers, strict=True), 1):
+    planned: list[tuple[Ply, Record]] = []
+    for record, number in zip(records, numbers, strict=True):
         tolerance = record["tolerance"]
         try:
             ply = Ply(
                 record.file("file"),
-                int(number[1]) if number and is_numbered else place,
+                int(number[1]) if number and is_numbered else None,
                 check_targets(
                     [
                         a
@@ -200,9 +236,22 @@ def _read_plan(records: list[Record], common: Ply) -> list[tuple[Ply, Record]]:
             )
         except ValueError as error:
             raise record.error(str(error)) from None
-        planned.append((ply, record))
+        planned.append((ply if is_numbered else _counted(ply, record, planned), record))
     _refuse_repeats(pair for pair in planned if pair[1]["file"])
     return planned
+
+
+def _counted(ply: Ply, record: Record, earlier: list[tuple[Ply, Record]]) -> Ply:
+    """Number a ply by its place. A row with the name and target of the last is the same ply."""
+    if not earlier:
+        return replace(ply, number=1)
+    last, above = earlier[-1]
+    is_same = record["ply"] and (record["ply"], ply.name, ply.targets) == (
+        above["ply"],
+        last.name,
+        last.targets,
+    )
+    return replace(ply, number=(last.number or 0) + (not is_same))
 
 
 def _refuse_repeats(planned: Iterable[tuple[Ply, Record]]) -> None:

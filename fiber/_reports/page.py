@@ -2,29 +2,28 @@
 
 import base64
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import pairwise
+from functools import cache
 from pathlib import Path
 
-import cv2
 import jinja2
-import numpy as np
 
 import houghkit
+from houghkit import angles
 from houghkit._support.batch import map_in_order
 from houghkit._support.errors import describe
 from houghkit._support.files import checksum, written_whole
 
-from .._inspection.row import Row, overall
+from .._camera.view import Camera
+from .._inspection.row import Preview, Row
 from .._inspection.settings import Settings, stamp
 from .._inspection.verdict import signed
-from .drawing import COLORS, OPACITIES, outlines, profile, thumbnail
-
-THUMBNAIL_PIXELS = 640
-JPEG_QUALITY = 80
+from .drawing import COLORS, OPACITIES, outlines, preview, profile
+from .summary import laminate_verdict, summarize
 
 
 @dataclass
@@ -32,15 +31,13 @@ class _Section:
     """The rows of one picture, with what the page shows of its file."""
 
     rows: Sequence[Row]
-    checksum: str = ""
-    jpeg: str = ""
-    size: tuple[int, ...] = ()
+    preview: Preview | None = None
     mask: str = ""
     note: str = ""
 
 
 def write_report(rows: Iterable[Row], path: str | os.PathLike[str]) -> None:
-    """Write the rows of `inspect` as one HTML page that needs no other file.
+    """Write the rows of `inspect`, or a `Watch`'s, as one HTML page that needs no other file.
 
     The page has the verdict and a table, then each ply with its directions drawn on it, its
     angular profile and its file's SHA-256, then the settings and what was not checked. The
@@ -53,26 +50,16 @@ def write_report(rows: Iterable[Row], path: str | os.PathLike[str]) -> None:
     rows = list(rows)
     if not rows or not all(isinstance(row, Row) for row in rows):
         raise ValueError("a report needs rows from fiber.inspect; an iterator gives them only once")
-    starts = [i for i, row in enumerate(rows) if row.family == 1 or not i]
-    plies = [rows[start:stop] for start, stop in pairwise([*starts, len(rows)])]
-    all_settings = dict.fromkeys(row._evidence.settings for row in rows)
-    if len(all_settings) == 1:
-        plies.sort(key=lambda ply: ply[0].ply or np.inf)
-
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("fiber._reports"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(signed=signed, points=_points, outlines=outlines, profile=profile)
-    page = environment.get_template("report.html").generate(
-        verdict=overall(row.status for row in rows),
-        counts=Counter(overall(row.status for row in ply) for ply in plies),
+    plies = summarize(rows)
+    all_settings = list(dict.fromkeys(row._evidence.settings for row in rows))
+    pictures = [picture.rows for ply in plies for picture in ply.pictures if picture.is_laid]
+    page = _template().generate(
+        verdict=laminate_verdict(plies),
+        counts=Counter(ply.verdict for ply in plies),
         plies=plies,
-        sections=map_in_order(_section, plies),
-        settings=[item for settings in all_settings for item in _describe(settings)],
+        sections=map_in_order(_section, pictures),
+        record=dict.fromkeys(item for settings in all_settings for item in settings.record),
+        settings=dict.fromkeys(item for settings in all_settings for item in _describe(settings)),
         colors=COLORS,
         opacities=OPACITIES,
         version=houghkit.__version__,
@@ -85,22 +72,41 @@ def write_report(rows: Iterable[Row], path: str | os.PathLike[str]) -> None:
         file.writelines(page)
 
 
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("fiber._reports"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        signed=signed,
+        drawn=_drawn,
+        points=_points,
+        outlines=outlines,
+        profile=profile,
+        base64=lambda data: base64.b64encode(data).decode(),
+        parts=lambda path: re.findall(r"[^/\\]*[/\\]|[^/\\]+", str(path)),
+        saved=lambda stamp: _time(datetime.fromtimestamp(stamp[1] / 1e9).astimezone()),
+        time=lambda text: _time(datetime.fromisoformat(text)),
+    )
+    return environment.get_template("report.html")
+
+
 def _section(rows: Sequence[Row]) -> _Section:
     section, evidence = _Section(rows), rows[0]._evidence
     file, mask = evidence.ply.file, evidence.ply.mask
     try:
         if mask is not None:
             section.mask = _named(mask) if isinstance(mask, Path) else "given as an array"
-        if evidence.stamp is not None and stamp(file) != evidence.stamp:
+        if evidence.drawing:
+            section.preview = evidence.drawing.preview
+        elif evidence.stamp is not None and stamp(file) != evidence.stamp:
             section.note = "The file has changed since it was measured."
         elif file.is_file():
-            section.checksum = checksum(file)
-            picture = houghkit.read_image(file)
-            small = thumbnail(picture, THUMBNAIL_PIXELS)
-            small = small if small.ndim == 2 else small[..., ::-1]
-            _, jpeg = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
-            section.jpeg = base64.b64encode(jpeg.tobytes()).decode()
-            section.size = picture.shape[1::-1]
+            section.preview = preview(houghkit.read_image(file))
     except (ValueError, OSError) as error:
         section.note = "" if rows[0].status == "error" else describe(error)
     return section
@@ -111,7 +117,6 @@ def _named(path: Path) -> str:
 
 
 def _describe(settings: Settings) -> Iterator[tuple[str, str]]:
-    camera = settings.camera
     if settings.layup:
         yield "Lay-up", settings.layup
     if settings.plan:
@@ -121,7 +126,19 @@ def _describe(settings: Settings) -> Iterator[tuple[str, str]]:
         yield "Weights", _named(settings.weights)
     if settings.families > 1:
         yield "Families", str(settings.families)
-    if camera.frame and camera.frame_size:
+    yield from _describe_camera(settings.camera)
+
+
+def _describe_camera(camera: Camera) -> Iterator[tuple[str, str]]:
+    if known := camera.calibration:
+        error = (
+            f"{known.pictures} pictures, error {known.error:.2f} px and {known.angle_error:.2f}°"
+        )
+        yield "Camera", f"{_named(camera.file)}; {error}" if camera.file else error
+    if camera.fixes_rotation:
+        where = "in each picture" if camera.board else "at calibration"
+        axis, senses = f"the board's arrow {where}", ("counter-clockwise", "clockwise")
+    elif camera.frame and camera.frame_size:
         corners = ",".join(f"{value:g}" for value in camera.frame)
         yield "Frame", "{}, size {:g} × {:g}".format(corners, *camera.frame_size)
         axis, senses = "the frame's first side", ("toward its fourth corner", "the other way")
@@ -129,6 +146,15 @@ def _describe(settings: Settings) -> Iterator[tuple[str, str]]:
         axis, senses = "the picture's x axis", ("counter-clockwise", "clockwise")
     zero, sense = camera.rosette.zero, senses[camera.rosette.clockwise]
     yield "Rosette", f"0° lies {zero:g}° from {axis}; angles count {sense}"
+
+
+def _drawn(angle: float) -> float:
+    """An angle as a drawing has it, rounded: above -90° and up to +90°."""
+    return -float(angles.difference(0, round(angle, 2)))
+
+
+def _time(moment: datetime) -> str:
+    return moment.isoformat(" ", "seconds")
 
 
 def _points(points: Iterable[Sequence[float]]) -> str:

@@ -94,11 +94,12 @@ def plot_map(local: AngleMap, image: ArrayLike | None = None, ax: Axes | None = 
     if np.isnan(waviness.spread):
         ax.set_title("too few fibres found" if on_ply.any() else "no fibres found")
         return ax
-    ax.plot(waviness.x, waviness.y, "o", color=COLORS["planned"], markersize=16, fillstyle="none")
+    worst = local.strokes[(local.x == waviness.x) & (local.y == waviness.y)][0].mean(axis=0)
+    ax.plot(*worst, "o", color=COLORS["planned"], markersize=16, fillstyle="none")
     title = f"mean {round(waviness.mean, 1) % 180:.1f}°, spread {waviness.spread:.1f}°"
     title += f", largest {waviness.largest:+.1f}°"
     if np.isfinite(waviness.wavelength):
-        title += f", wavelength {waviness.wavelength:.0f} px"
+        title += f", wavelength {waviness.wavelength:.0f} {waviness.unit}"
     ax.set_title(title, fontsize="medium")
     return ax
 

@@ -23,6 +23,7 @@ from .header import (
     Header,
     Refused,
     aspect_of,
+    capture_time,
     exif_tags,
     orientation_of,
     quiet_pillow,
@@ -52,12 +53,14 @@ def open_png(file: IO[bytes]) -> Iterator[Header]:
     if int.from_bytes(chunks.get(b"acTL", b"")[:4]) > 1:
         raise Refused(_ANIMATION)
     width, height = struct.unpack_from(">II", chunks[b"IHDR"])
+    tags = exif_tags(chunks.get(b"eXIf"))
     yield Header(
         height,
         width,
         lambda: imagecodecs.png_decode(_content(file)),
-        orientation_of(exif_tags(chunks.get(b"eXIf"))),
+        orientation_of(tags),
         aspect_of(*struct.unpack_from(">II", chunks.get(b"pHYs", bytes(8)))),
+        captured=capture_time(tags),
     )
 
 
@@ -93,7 +96,9 @@ def open_jpeg(file: IO[bytes]) -> Iterator[Header]:
     aspect = aspect_of(*image.info.get("jfif_density", (1, 1)))
     if aspect == 1:
         aspect = aspect_of(tags.get(X_RESOLUTION), tags.get(Y_RESOLUTION))
-    yield Header(image.height, image.width, decode, orientation_of(tags), aspect)
+    yield Header(
+        image.height, image.width, decode, orientation_of(tags), aspect, captured=capture_time(tags)
+    )
 
 
 def decode_jpeg(data: bytes, colours: str) -> NDArray[np.uint8] | None:
@@ -129,12 +134,14 @@ def open_other(file: IO[bytes]) -> Iterator[Header]:
         "JPEG2000": lambda: imagecodecs.jpeg2k_decode(_content(file)),
         "PPM": lambda: _by_opencv(_content(file)),
     }
+    tags = exif_tags(image.info.get("exif"))
     yield Header(
         image.height,
         image.width,
         decoders.get(image.format or "", partial(_by_pillow, image)),
-        orientation_of(exif_tags(image.info.get("exif"))),
+        orientation_of(tags),
         aspect_of(*image.info.get("dpi", (1, 1))),
+        captured=capture_time(tags),
     )
 
 
@@ -145,8 +152,15 @@ def _heif_header(file: IO[bytes]) -> Header:
     if len(heif) > 1:
         raise Refused("holds several pictures: save each on its own")
     width, height = heif.size
-    orientation = orientation_of(exif_tags(heif.info.get("exif")))
-    return Header(height, width, lambda: np.asarray(heif), orientation, is_turned=True)
+    tags = exif_tags(heif.info.get("exif"))
+    return Header(
+        height,
+        width,
+        lambda: np.asarray(heif),
+        orientation_of(tags),
+        is_turned=True,
+        captured=capture_time(tags),
+    )
 
 
 def _by_pillow(image: Image.Image) -> NDArray[Any]:

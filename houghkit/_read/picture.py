@@ -33,12 +33,20 @@ class Picture:
         A pixel's height over its width, from the file's two resolutions.
     orientation : int
         The EXIF orientation that was applied, from 1 (none) to 8.
+    captured : str or None
+        When it was taken, by its EXIF, in ISO 8601; with a time zone only if the file has one.
     """
 
     pixels: NDArray[Any]
     opaque: NDArray[np.bool_] | None = None
     aspect: float = 1.0
     orientation: int = 1
+    captured: str | None = None
+
+    @property
+    def turn(self) -> tuple[bool, int, int]:
+        """What made the pixels upright: whether they were transposed, then steps along y and x."""
+        return _TURNS[self.orientation]
 
     @property
     def stretch(self) -> tuple[float, float]:
@@ -89,7 +97,8 @@ def make_picture(header: Header) -> Picture:
         samples = cv2.cvtColor(samples, cv2.COLOR_RGBA2RGB) if is_quick else samples[..., :-1]
     if samples.ndim == 3 and samples.shape[2] == 1:
         samples = samples[..., 0]
-    return Picture(np.require(samples, requirements=["C", "W"]), opaque, aspect, header.orientation)
+    pixels = np.require(samples, requirements=["C", "W"])
+    return Picture(pixels, opaque, aspect, header.orientation, header.captured)
 
 
 def upright(samples: NDArray[Any], orientation: int) -> NDArray[Any]:

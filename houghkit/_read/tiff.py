@@ -16,12 +16,16 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffPage
 from .._support.pictures import check_size
 from .formats import decode_jpeg
 from .header import (
+    EXIF_BLOCK,
     ORIENTATION,
+    TAKEN,
+    TAKEN_ZONE,
     X_RESOLUTION,
     Y_RESOLUTION,
     Header,
     Refused,
     aspect_of,
+    capture_time,
     orientation_of,
 )
 from .picture import upright
@@ -44,7 +48,16 @@ def open_tiff(file: IO[bytes]) -> Iterator[Header]:
         page = _main_page(tiff)
         if has_channels(page):
             raise Refused(_STACK)
-        yield page_header(page)
+        yield page_header(page)._replace(captured=_capture_time(page))
+
+
+def _capture_time(page: TiffPage) -> str | None:
+    exif = page.tags.valueof(EXIF_BLOCK)
+    if not isinstance(exif, dict):
+        return None
+    return capture_time(
+        {TAKEN: exif.get("DateTimeOriginal"), TAKEN_ZONE: exif.get("OffsetTimeOriginal")}
+    )
 
 
 def is_stack(tiff: tifffile.TiffFile) -> bool:

@@ -60,7 +60,9 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
-def _plain(value: Any) -> str | int | float | None:
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return dict(value)
     if hasattr(value, "item"):  # a NumPy scalar
         value = value.item()
     if isinstance(value, float):
@@ -74,6 +76,12 @@ def _wrapped(value: Any, column: Column) -> Any:
 
 def _csv_line(values: Sequence[Any]) -> str:
     line = io.StringIO()
+    values = [
+        (json.dumps(value, ensure_ascii=False) if value else "")
+        if isinstance(value, dict)
+        else value
+        for value in values
+    ]
     # A spreadsheet would run text that starts like a formula; an apostrophe keeps it text.
     csv.writer(line).writerow(
         f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value

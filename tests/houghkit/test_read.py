@@ -299,3 +299,19 @@ def test_transparent_pixels_are_known(tmp_path, suffix):
 def test_an_even_alpha_hides_nothing(tmp_path, alpha):
     Image.fromarray(np.dstack([RGB, RGB[..., 0] * 0 + alpha])).save(tmp_path / "a.png")
     assert read_picture(tmp_path / "a.png").opaque is None
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".tif"])
+@pytest.mark.parametrize(
+    ("taken", "zone", "expected"),
+    [
+        ("2024:05:06 07:08:09", "+02:00", "2024-05-06T07:08:09+02:00"),
+        ("2024:05:06 07:08:09", "   :  ", "2024-05-06T07:08:09"),
+        ("0000:00:00 00:00:00", "", None),
+    ],
+)
+def test_the_capture_time(tmp_path, suffix, taken, zone, expected):
+    exif = Image.Exif()
+    exif[34665] = {36867: taken, 36881: zone}
+    Image.new("RGB", (8, 8)).save(path := tmp_path / f"picture{suffix}", exif=exif)
+    assert read_picture(path).captured == expected

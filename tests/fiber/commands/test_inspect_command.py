@@ -16,7 +16,8 @@ from fiber._commands import app
 from tests.fiber.plies import laminate, ply, save, wavy
 
 FIELDS = (
-    "file,ply,family,angle,uncertainty,confidence,target,deviation,status,message,coverage,name"
+    "file,ply,family,angle,uncertainty,confidence,target,deviation,status,message,coverage,name,"
+    "reason,tolerance,shear,checksum,captured,record,attempt,accepted"
 )
 
 

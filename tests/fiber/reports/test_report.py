@@ -7,7 +7,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import houghkit
-from fiber import inspect, inspect_image, plot_ply, plot_profile, write_report
+from fiber import inspect, inspect_image, overall, plot_ply, plot_profile, write_report
 from tests.fiber.plies import laminate, ply, save
 
 
@@ -77,3 +77,31 @@ def test_the_plots_draw_on_the_given_axes_through_the_rosette():
         dx, dy = np.diff(line.get_xydata(), axis=0)[0]
         assert np.degrees(np.arctan2(-dy, dx)) == pytest.approx(angle, abs=0.2)
     assert plot_profile(rows[0], right).lines[0].get_ydata().argmax() == pytest.approx(60, abs=4)
+
+
+def test_angles_are_written_as_drawings_do(tmp_path):
+    page = Page(inspect(laminate(tmp_path, [179.5, 135, 90]), layup="[0/-45/90]"), tmp_path)
+    assert re.search(r"0° ± 3°−0\.\d\d°", page.text) and "−45° ± 3°−4" in page.text
+    assert "+90° ± 3°" in page.text and not re.search(r"1[37]\d(\.\d+)?°", page.text)
+
+
+def test_a_ply_has_the_worst_of_its_pictures(tmp_path):
+    laminate(tmp_path, [0, 20, 45, 45])
+    (plan := tmp_path / "plan.csv").write_text(
+        "ply,file,target\nA,ply1.png,0\nA,ply2.png,0\nB,ply3.png,45\nB,ply4.png,45\n"
+    )
+    assert "FAIL Of 2 plies: 1 failed, 1 passed." in Page(inspect(plan=plan), tmp_path).text
+    rows = list(inspect(plan=plan, accept={"a": "<b>trimmed off"}))
+    assert [bool(row.accepted) for row in rows] == [False, True, False, False]
+    text = Page(rows, tmp_path).text
+    assert "Of 2 plies: 1 accepted, 1 passed." in text and "<b>trimmed off" in text
+    assert overall(rows) == "uncertain"
+
+
+def test_each_of_several_cameras_is_compared_with_itself(tmp_path):
+    for file in laminate(tmp_path, [0, 0]):
+        file.with_stem(f"{file.stem}b").write_bytes(file.read_bytes())
+    (plan := tmp_path / "plan.csv").write_text(
+        "ply,file,target\n1,ply1.png,0\n1,ply2.png,0\n2,ply1b.png,0\n2,ply2b.png,0\n"
+    )
+    assert [row.reason for row in inspect(plan=plan)] == ["", "", "no_new_ply", "no_new_ply"]

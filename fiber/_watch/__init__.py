@@ -1,0 +1,1 @@
+"""Judging each ply as its picture arrives in a folder."""
