@@ -33,8 +33,13 @@ def aligned(earlier: View, table: Table, later: View) -> View | None:
     enlarge = np.array([[step, 0, (step - 1) / 2], [0, step, (step - 1) / 2], [0, 0, 1]])
     small = _shrunk(later.picture, step)
     try:
-        copy = View(_shrunk(earlier.picture, step, keep_size=True), earlier.mask, earlier.plane)
-        rough = resampled(copy, replace(plane, shape=small.shape, to_camera=to_camera @ enlarge))
+        coarse = replace(
+            plane,
+            shape=small.shape,
+            to_camera=to_camera @ enlarge,
+            reduction=step * plane.reduction,
+        )
+        rough = resampled(earlier, coarse)
         assert rough.mask is not None
         both = rough.mask & later.mask[::step, ::step][: len(small), : small.shape[1]]
         board = project(np.linalg.inv(later.plane.to_table @ enlarge), table.sheet)
@@ -49,9 +54,7 @@ def aligned(earlier: View, table: Table, later: View) -> View | None:
     return replace(view, mask=mask) if mask.any() else None
 
 
-def _shrunk(grey: NDArray[Any], step: int, keep_size: bool = False) -> NDArray[Any]:
-    if keep_size:
-        return cv2.blur(grey, (step | 1, step | 1))
+def _shrunk(grey: NDArray[Any], step: int) -> NDArray[Any]:
     height, width = (max(side // step, 1) for side in grey.shape)
     whole = grey[: height * step, : width * step]
     return cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA)

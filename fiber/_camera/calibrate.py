@@ -161,9 +161,10 @@ def _check_sightings(sightings: Sequence[_Sighting], given: int) -> None:
 
 def _check_fit(fit: _Fit, sightings: Sequence[_Sighting]) -> None:
     if not fit.error <= max(MAX_ERROR * math.hypot(*fit.lens.size), 1):
+        worst = sightings[int(fit.errors.argmax())].file
         raise ValueError(
             f"no lens fits these pictures: the error is {fit.error:.1f} pixels, and largest in"
-            f" {sightings[int(fit.errors.argmax())].file}; glue the board to something flat, keep zoom"
+            f" {worst}; glue the board to something flat, keep zoom"
             " and focus fixed, and take them again"
         )
     tilt = math.degrees(math.acos(min(np.abs(fit.normals @ fit.normals.T).min(), 1)))

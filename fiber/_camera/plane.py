@@ -37,6 +37,7 @@ class Plane:
     rosette: Rosette  # in the view
     to_camera: Points  # the homography from the view to the camera's undistorted pixels
     table: Table | None = None
+    reduction: float = 1.0  # the camera's pixels to one of the view, at its middle
 
     @property
     def unit(self) -> str:
@@ -47,7 +48,7 @@ class Plane:
     def pitch(self) -> float:
         """A pixel of the view, in that unit."""
         if self.unit == "px":
-            return 1.0
+            return self.reduction
         return float(np.linalg.norm(self.place(1, 0) - self.place(0, 0)))
 
     @property
@@ -64,6 +65,11 @@ class Plane:
         """The camera's pixel coordinates, (..., 2), of points in the view."""
         ideal = project(self.to_camera, _points(x, y))
         return self.table.lens.distort(ideal) if self.table and self.table.lens else ideal
+
+    def find(self, pixels: Points) -> Points:
+        """The inverse of `locate`."""
+        ideal = self.table.ideal(pixels) if self.table else pixels
+        return project(np.linalg.inv(self.to_camera), ideal)
 
     def stroke(self, x: ArrayLike, y: ArrayLike, angle: ArrayLike, length: float) -> Points:
         """The camera's pixels, (..., 2, 2), at the ends of lines at the part's angles."""

@@ -20,7 +20,10 @@ MAX_DEPTH = 2.0
 # A plane that needs this many times the picture's pixels is seen almost edge-on.
 MAX_ENLARGEMENT = 8.0
 MAX_WARP_SIDE = 32766  # OpenCV's warps index with 16 bits.
+# A view of more pixels than this, and than its picture, is reduced: most of them are interpolated.
+FULL_PIXELS = 8_000_000
 _RAYS, _HALVINGS = 24, 12  # to each side of the picture, and steps in the search along each
+_LEAST_BLUR = 0.3  # pixels; a narrower Gaussian changes nothing
 _BAND = 64  # rows that are resampled together, so that their map stays in the cache
 
 
@@ -43,14 +46,16 @@ def square_on(view: View, table: Table) -> View:
         raise ValueError(
             "the table is seen almost edge-on: check the frame, or tilt the camera less"
         )
-    forward = shift(*-outline.min(axis=0)) @ forward
+    reduction = math.sqrt(max(size.prod() / max(width * height, FULL_PIXELS), 1))
+    forward = np.diag([1 / reduction, 1 / reduction, 1]) @ shift(*-outline.min(axis=0)) @ forward
+    size = np.ceil(size / reduction)
 
     zero = math.degrees(math.atan2(-table_axes[1, 0], table_axes[0, 0]))
     # With y down, an unmirrored mapping takes the table's 90° clockwise from its 0°.
     axes, own = Rosette(zero, clockwise=bool(np.linalg.det(jacobian) > 0)), view.plane.rosette
     rosette = Rosette(float(axes.to_picture(own.zero)), axes.clockwise != own.clockwise)
     return resampled(
-        view, Plane((int(size[1]), int(size[0])), rosette, np.linalg.inv(forward), table)
+        view, Plane((int(size[1]), int(size[0])), rosette, np.linalg.inv(forward), table, reduction)
     )
 
 
@@ -69,7 +74,12 @@ def resampled(view: View, plane: Plane) -> View:
         mask &= _warped(view.mask * np.uint8(255), box, plane) == 255
     if not mask.any():
         raise ValueError("nothing is left to measure beside the board")
-    return View(_warped(view.picture, box, plane), mask, plane)
+    grey: NDArray[Any] = view.picture
+    if (blur := math.sqrt(plane.reduction**2 - 1) / 2) > _LEAST_BLUR:
+        grey = cv2.GaussianBlur(
+            grey, (0, 0), blur
+        )  # Fine fibres would alias into other directions.
+    return View(_warped(grey, box, plane), mask, plane)
 
 
 def visible_outline(table: Table, box: tuple[int, ...]) -> Points:

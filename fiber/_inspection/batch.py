@@ -1,5 +1,6 @@
 """Inspecting pictures: one in memory, or any number of files on any executor."""
 
+import math
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import suppress
@@ -29,7 +30,7 @@ from .settings import Settings, check_method, check_request, picture_checksum, s
 from .shots import UNMEASURABLE, error_row, judge_shot, shot_before, twin_row, view_of
 from .verdict import unmeasured_row
 
-# A network measures this many pictures of at most this many values together.
+# A network measures this many pictures of at most this many pixels together.
 NETWORK_BATCH, SMALL_PICTURE = 8, 2**20
 
 
@@ -241,7 +242,7 @@ def _inspect_files(settings: Settings, steps: Sequence[Step]) -> list[Row]:
                 picture = read_picture(ply.file)
                 evidence = replace(evidence, captured=picture.captured)
                 shot = Shot(picture, settings.camera)
-                is_small = view_of(shot, ply).picture.size <= SMALL_PICTURE
+                is_small = math.prod(picture.pixels.shape[:2]) <= SMALL_PICTURE
                 before = shot_before(earlier, settings.camera)
                 if len(steps) > 1 and before is None and is_small:
                     waiting[place] = shot, evidence

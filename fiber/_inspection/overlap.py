@@ -6,10 +6,10 @@ import numpy as np
 from baselines import DirectionMap
 
 from .._camera.view import View
-from .areas import Cells
+from .areas import Cells, opened
 from .change import changed_cells
 
-RIM = 0.02  # of the picture's side: so near to where either picture ends, the two match badly
+RIM = 0.01  # of the picture's side: so near to where the earlier picture ends, it matches badly
 
 
 def new_cells(now: DirectionMap, before: View) -> Cells | None:
@@ -17,14 +17,16 @@ def new_cells(now: DirectionMap, before: View) -> Cells | None:
     changed = changed_cells(now, before)
     if changed is None or before.mask is None:
         return changed
-    inside, seen = now.cover > 0, before.mask[:: now.cell, :: now.cell]
-    if (seen | (now.cover < 1)).all():
+    inside = now.cover > 0
+    unseen = (now.cover == 1) & ~before.mask[:: now.cell, :: now.cell]
+    if not unseen.any():
         return changed
-    side = 2 * round(RIM * max(seen.shape)) + 5
-    sure = cv2.erode(seen.astype(np.uint8), np.ones((side, side), np.uint8), borderValue=0) > 0
-    if not sure.any():
+    side = 2 * round(RIM * max(unseen.shape)) + 5
+    near = cv2.dilate(unseen.view(np.uint8), np.ones((side, side), np.uint8)) > 0
+    known = inside & ~(near & changed)
+    if not known.any():
         return None
     _, nearest = cv2.distanceTransformWithLabels(
-        (~sure).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
+        (~known).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
     )
-    return inside & changed[sure][nearest.astype(int) - 1]
+    return opened(changed & changed[known][nearest.astype(int) - 1], 3)

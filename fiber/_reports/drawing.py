@@ -22,7 +22,7 @@ COLORS = {
 }
 # Of the areas' shading; the ply is only outlined, so that its fibres can be seen.
 OPACITIES = {"ply": 0.0, "off": 0.35, "unverified": 0.45}
-# The measured and planned lines span this much of the area's shorter side.
+# The measured and planned lines span this much of the ply's shorter side.
 STROKE_SHARE = 0.8
 # Carbon is dark and glare is bright, so the ends of the histogram are given up.
 STRETCH_PERCENTILES = (0.5, 99.5)
@@ -66,10 +66,13 @@ def outlines(row: Row) -> dict[str, Points]:
         x, y, w, h = evidence.ply.roi
         lines["area"] = np.array([(x, y), (x + w, y), (x + w, y + h), (x, y + h), (x, y)]) - 0.5
     if plane := evidence.plane:
-        y, x = (length // 2 for length in plane.shape)
+        borders = evidence.areas.get("ply")
+        span = plane.find(np.vstack(borders)) if borders else np.array([(0, 0), plane.shape[::-1]])
+        x, y = (span.min(axis=0) + span.max(axis=0)) / 2
+        length = STROKE_SHARE * float(np.ptp(span, axis=0).min())
         for name, angle in ("measured", row.angle), ("planned", row.target):
             if angle is not None:
-                lines[name] = plane.stroke(x, y, angle, STROKE_SHARE * min(plane.shape))
+                lines[name] = plane.stroke(x, y, angle, length)
     return lines
 
 

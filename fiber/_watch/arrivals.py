@@ -88,6 +88,10 @@ class Arrivals:
                 return Arrival(file, own, checksum, picture)
         return None
 
+    def forget(self) -> None:
+        """Let every file arrive again."""
+        self._done, self._queue = {}, {}
+
     def finish(self, file: Path, own: Stamp) -> None:
         """Take a file out of the queue, until it changes."""
         self._done[file] = own

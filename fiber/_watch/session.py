@@ -102,24 +102,35 @@ class Watch(Iterator[Row]):
         return self._tries[-1].stage + stands(self._tries[-1].rows) if self._tries else 0
 
     def _resume(self, overwrite: bool) -> None:
-        """Tries that stand must have been judged as they would be now."""
         self._journal.load()
-        for own in self._tries:
-            if (stands(own.rows) or own.stage >= len(self._stages)) and (
-                changed := self._changed(own)
-            ):
-                if overwrite:
-                    self._journal.begin_again()
-                    return
-                raise ValueError(
-                    f"{own.file} is on record with another {changed}: give the same, watch another"
-                    " folder, or give --overwrite to judge all its pictures anew"
-                )
+        if not (cause := self._other_laminate()):
+            return
+        if not overwrite:
+            raise ValueError(
+                f"{cause}: to carry on, give the same again; for another part, watch another"
+                " folder; or give --overwrite to judge this one's pictures anew"
+            )
+        self._journal.begin_again()
+        self._arrivals.forget()
+
+    def _other_laminate(self) -> str:
+        """Why the record cannot be that of the laminate that is asked for, if it cannot."""
         given = dict(self._settings.record)
-        kept = {pair for own in self._tries for pair in own.rows[0].record.items()}
-        for key, value in sorted(kept):
-            if given.get(key, value) != value:
-                self._tell(f"earlier tries stay on record with {key}={value}")
+        for own in self._tries:
+            is_binding = stands(own.rows) or own.stage >= len(self._stages)
+            if is_binding and (changed := self._changed(own)):
+                return f"{own.file} is on record with another {changed}"
+            for key, value in own.rows[0].record.items():
+                if given.get(key, value) != value:
+                    return f"{own.file} is on record with {key}={value}"
+        waiting = self._waiting()
+        if not self._stage or any(t.file.exists() and t.file not in waiting for t in self._tries):
+            return ""
+        # A camera may save every picture under one name.
+        names = {own.file for own in self._tries}
+        if self.next and len(names) == 1 and names <= set(waiting):
+            return ""
+        return f"the pictures on record, such as {self._tries[0].file}, are all gone"
 
     def _changed(self, own: Try) -> str:
         if own.stage >= len(self._stages):
@@ -305,7 +316,7 @@ def watch(
         A report that is written again after each picture.
     overwrite : bool
         Let the report replace any file but an input, and judge the folder anew if it was begun
-        with other settings.
+        with other settings or another record.
     tell : callable, optional
         Is given each message for the person at the table, such as which ply comes next.
 

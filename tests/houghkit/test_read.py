@@ -313,5 +313,5 @@ def test_an_even_alpha_hides_nothing(tmp_path, alpha):
 def test_the_capture_time(tmp_path, suffix, taken, zone, expected):
     exif = Image.Exif()
     exif[34665] = {36867: taken, 36881: zone}
-    Image.new("RGB", (8, 8)).save(path := tmp_path / f"picture{suffix}", exif=exif)
+    Image.new("RGB", (8, 8)).save(path := tmp_path / f"picture{suffix}", exif=exif.tobytes())
     assert read_picture(path).captured == expected

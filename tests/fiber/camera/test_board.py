@@ -7,7 +7,8 @@ import pytest
 import fiber
 import houghkit
 from fiber._camera.board import find_corners
-from tests.fiber.cameras import Rig, save
+from fiber.scenes import Rig
+from tests.fiber.cameras import save
 
 PHONE = Rig(aim=(300, 90), distance=720, tilt=20, azimuth=40, roll=10, k1=0)
 TURNED = replace(PHONE, aim=(320, 70), distance=700, tilt=15, azimuth=200, roll=170)
@@ -52,6 +53,15 @@ def test_a_picture_without_a_board_does_not_pass(tmp_path):
         fiber.inspect(file, board=True, frame=range(8), frame_size=(1, 1))
 
 
+def test_the_boards_own_error_counts_in_the_verdict(monkeypatch):
+    picture = PHONE.photograph(PLIES[1:], True)
+    (sharp,) = fiber.inspect_image(picture, target=45, tolerance=1, board=True)
+    monkeypatch.setattr("fiber._camera.table.LEAST_JITTER", 3)
+    (rough,) = fiber.inspect_image(picture, target=45, tolerance=1, board=True)
+    assert (sharp.status, rough.status, rough.reason) == ("pass", "uncertain", "at_limit")
+    assert rough.angle == sharp.angle and rough.uncertainty > 10 * sharp.uncertainty
+
+
 def test_a_bent_board_is_refused():
     y, x = np.indices(PHONE.shape, np.float32)
     bent = cv2.remap(PHONE.photograph(PLIES, True), x, y + 4 * np.sin(x / 40), cv2.INTER_LINEAR)
@@ -67,3 +77,11 @@ def test_hand_held_pictures_are_compared_on_the_table(below):
     assert (row.status, row.reason) == ("uncertain", "no_new_ply")
     (row,) = fiber.inspect_image(laid, target=45, previous=previous, board=True)
     assert row.status == "pass" and "the part that is new" in row.message
+
+
+@pytest.mark.parametrize("roll", [40, 130, 250])
+def test_the_ply_below_is_not_new_beside_the_board_or_the_border(roll):
+    previous = replace(PHONE, distance=800).photograph(PLIES[:1], True, seed=1)
+    laid = replace(PHONE, distance=800, roll=roll, azimuth=roll).photograph(PLIES, True)
+    (row,) = fiber.inspect_image(laid, target=45, previous=previous, board=True)
+    assert row.status == "pass"

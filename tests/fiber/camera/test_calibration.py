@@ -55,6 +55,14 @@ def test_a_wavelength_is_in_millimetres(camera):
     assert local.x[on_ply] == pytest.approx(x[rows, columns], abs=2)
 
 
+def test_a_reduced_view_keeps_its_angles_and_lengths(camera, monkeypatch):
+    monkeypatch.setattr("fiber._camera.warp.FULL_PIXELS", 0)
+    (row,) = fiber.inspect_image(RIG.photograph([(30, None)]), target=30, camera=camera)
+    assert row._evidence.plane.reduction > 1.3
+    assert row.status == "pass" and abs(row.deviation) < 0.1
+    test_a_wavelength_is_in_millimetres(camera)
+
+
 @pytest.mark.parametrize("tag", range(1, 9))
 def test_a_turned_lens_moves_the_same_pixels(tag, tmp_path):
     lens = Lens((40, 30), (35.0, 37.0), (21.0, 13.0), (-0.2, 0.05, 0.01, -0.02, 0.01))

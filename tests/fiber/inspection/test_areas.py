@@ -1,5 +1,6 @@
 """Holes, second regions and coverage, and what has changed since the picture before."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -109,7 +110,8 @@ def test_the_command_takes_the_tool_from_the_plies_folder(laminate, tmp_path):
     words = ["inspect", tmp_path, "--layup", "0/45", "--before", laminate[0], "--report", report]
     assert CliRunner().invoke(app, list(map(str, words))).exit_code == 0
     page = report.read_text("utf-8")
-    assert page.count('<path class="ply"') == 2 and f"Compared with {laminate[1]}" in page
+    assert page.count('<path class="ply"') == 2
+    assert f"Compared with {laminate[1]}" in re.sub("<[^>]+>", "", page)
     words[5] = tmp_path / "missing.png"
     assert CliRunner().invoke(app, list(map(str, words))).exit_code == 2
 

@@ -132,6 +132,7 @@ def test_a_row_reads_by_attribute_and_by_key():
     (row,) = inspect_image(ply(30))
     fields = (
         "file ply family angle uncertainty confidence target deviation status message coverage name"
+        " reason tolerance shear checksum captured record attempt accepted"
     )
     assert list(row) == fields.split()
     assert json.loads(json.dumps(dict(row))) == {name: getattr(row, name) for name in row}

@@ -133,6 +133,35 @@ def test_a_folder_keeps_to_its_settings_and_to_one_watch():
     assert tries(take(1, tolerance=1, overwrite=True)) == [(1, 1, "fail")]
 
 
+def test_another_part_does_not_inherit_a_folders_record():
+    file = lay("1", 0)
+    take(1, layup="0", record={"serial": 7})
+    with pytest.raises(ValueError, match="on record with serial=7"):
+        take(1, layup="0", record={"serial": 8})
+    file.unlink()
+    with pytest.raises(ValueError, match="all gone"):
+        take(1, layup="0")
+    lay("1", 30)
+    with pytest.raises(ValueError, match="all gone"):
+        take(1, layup="0")
+    assert tries(take(1, layup="0", overwrite=True)) == [(1, 1, "fail")]
+
+
+def test_a_stop_just_after_the_report_is_written_does_not_lock_it(monkeypatch):
+    def stopping(rows, path):
+        fiber.write_report(rows, path)
+        raise KeyboardInterrupt
+
+    lay("1", 0)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("fiber._watch.session.write_report", stopping)
+        take(1, report="r.html")
+    assert tries(take(1, report="r.html")) == [(1, 1, "pass")]
+    Path("r.html").write_text("signed")
+    with pytest.raises(ValueError, match="has been edited"):
+        take(1, report="r.html")
+
+
 def test_a_plans_names_hold_a_picture_for_its_own_ply():
     Path("plan.csv").write_text("ply,file,target\nP1,skin,0\nP1,nose,0\nP2,doubler,45\n")
     lay("skin", 0), lay("nose", 20), lay("doubler", 45), lay("nose again", 0)
