@@ -25,8 +25,7 @@ def scan(pyramid: Pyramid, start: float, weights: Floats, cell: int) -> tuple[fl
         for sums in (weights.sum(1), weights.sum(0))
     ]
     theta = np.radians(start + _TURNS)[:, None]
-    rays = (np.float32(_SIDE) * np.float32(axis(theta) * _FREQUENCIES) for axis in (np.sin, np.cos))
-    columns, rows = rays
+    columns, rows = (_SIDE * np.array([np.sin(theta), np.cos(theta)]) * _FREQUENCIES).astype("f4")
     profiles = []
     for level in range(len(pyramid)):
         band, size = pyramid.band(level), cell / 2**level

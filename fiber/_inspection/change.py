@@ -18,8 +18,8 @@ SAME = 0.55  # the correlation of 3 × 3 cells from which they show the same sur
 SAME_COARSE = 0.8  # at coarser octaves, where two pieces of one fabric are more alike
 LEAST_MATCH = 0.03  # of the picture; with less in common, the camera is not a fixed one
 MAX_KNOCK = 0.04  # of the picture's side, by which a fixed camera may have moved
-# Two plain or faintly matching surfaces are the same unless, beside the change of the light, their brightness or
-# their contrast differs by these natural logarithms.
+# Two plain or faintly matching surfaces are the same unless, beside the change of the light,
+# their brightness or their contrast differs by these natural logarithms.
 SAME_BRIGHTNESS, SAME_CONTRAST = 0.15, 0.7
 LEAST_PIECE = 0.03  # of the largest new piece; a smaller one is a speck or a laser's spot
 _SHARP = 0.35  # pictures are compared at the finest octave with this share of the most detail,

@@ -19,7 +19,8 @@ from houghkit._support.roi import check_roi
 from houghkit._support.rows import Column, write_rows
 
 from .._camera.calibration import Calibration
-from .._camera.view import Points, Shot, check_camera
+from .._camera.lens import Points
+from .._camera.view import Shot, check_camera
 from .waviness import Doubles, Waviness, measure_waviness
 
 # Wide enough for a fifth of a degree, and narrow enough to follow a wave of 300 pixels.

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict
 
 if TYPE_CHECKING:
-    from .._camera.view import Plane, Points
+    from .._camera.lens import Points
+    from .._camera.view import Plane
     from .._plans.plan import Ply
     from .settings import Settings
 

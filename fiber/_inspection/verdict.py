@@ -13,7 +13,8 @@ import baselines
 from baselines import Orientation
 from houghkit import angles
 
-from .._camera.view import Points, View
+from .._camera.lens import Points
+from .._camera.view import View
 from .._methods import DEFAULT_METHOD
 from .areas import SIGMAS, Areas, Cells, Region, grown
 from .overlap import new_cells
@@ -24,6 +25,8 @@ SURE_TO_FAIL = 0.9  # the confidence that it takes to have a ply lifted
 PLY_SHARE = 0.1  # of the area that counts: a ply covers at least this
 WHOLE_SHARE = 0.9  # under this coverage, a pass on a lone picture says how much was measured
 SHAKEN = 0.06  # the probability of shake from which no streak is trusted: above its prior
+# The old ply colours the cells beside it, so a new one of fewer cells is read again alone.
+SMALL_PLY = 20_000
 LEAVE_OUT = "leave it out with --before, --roi or --mask"
 RETAKE = "check focus, shake and light, and take the picture again"
 
@@ -91,9 +94,10 @@ class _Judge:
             self.evidence = replace(evidence, before=None)
         self.whole = float(self.map.cover.sum())
         counted = self.map.cover > 0 if changed is None else changed
-        if changed is not None and changed.any():
-            # Read again without the old ply, which would colour the cells beside it.
-            view = _only(view, grown(changed), self.map.cell)
+        self.corner = np.zeros(2)  # of the map, in the view's pixels
+        is_default = settings.method == DEFAULT_METHOD
+        if self.is_compared and counted.any() and (counted.sum() < SMALL_PLY or not is_default):
+            view, counted = self._cut_out(view, counted)
             self.map = baselines.direction_map(view.picture, mask=view.mask)
 
         count = max(settings.families, len(self.ply.targets))
@@ -101,12 +105,23 @@ class _Judge:
         if not is_judged and self.own[0].reason:  # a page has a direction, though no fibres
             self.own = self.map.families(count, where=counted)
         self.families = self.own
-        if settings.method != DEFAULT_METHOD:
+        if not is_default:
             self.families = [measured or settings.measure(view)]
         self.angles = [float(self.plane.rosette.to_part(f.angle)) for f in self.families]
         self.targets = self._paired_targets()
         self.areas = Areas(self.map, counted, [f.angle for f in self.families if not f.reason])
         self.off = self.holes = np.zeros_like(counted)
+
+    def _cut_out(self, view: View, cells: Cells) -> tuple[View, Cells]:
+        """The pixels of these cells alone, and the cells among them."""
+        wide, side = grown(cells), self.map.cell
+        left, top, width, height = cv2.boundingRect(wide.view(np.uint8))
+        box = np.s_[top : top + height, left : left + width]
+        pixels = np.s_[side * top : side * (top + height), side * left : side * (left + width)]
+        picture, self.corner = view.picture[pixels], side * np.array([left, top])
+        mask = wide[box].repeat(side, 0).repeat(side, 1)[: len(picture), : picture.shape[1]]
+        mask = mask if view.mask is None else mask & view.mask[pixels]
+        return replace(view, picture=picture, mask=mask), cells[box].copy()
 
     def rows(self) -> list[Row]:
         verdicts = [self._by_angle(index) for index in range(len(self.families))]
@@ -226,7 +241,9 @@ class _Judge:
         if strays:
             self.off = areas.ply
             if verdicts[0].status == "fail" and self.own[0].confidence < SURE_TO_FAIL:
-                return Verdict("uncertain", f"{verdicts[0].message}, but faintly: {RETAKE}")
+                return Verdict(
+                    "uncertain", f"{verdicts[0].message}, but faintly: {RETAKE}", "faint"
+                )
             return self._second_opinion(verdicts[0])
 
         patches = areas.off_target(aims)
@@ -273,7 +290,9 @@ class _Judge:
         return self.areas.size(cells) / self.whole
 
     def _named(self, region: Region) -> str:
-        x, y = self.plane.place(*((np.array(region.middle()) + 0.5) * self.map.cell - 0.5))
+        x, y = self.plane.place(
+            *((np.array(region.middle()) + 0.5) * self.map.cell - 0.5 + self.corner)
+        )
         unit, size = "", f"{self._share(region.cells):.0%} of the picture"
         if self.plane.unit == "mm":
             sides = cv2.minAreaRect(np.argwhere(region.cells).astype(np.float32))[1]
@@ -291,15 +310,9 @@ class _Judge:
         outlines = []
         for contour in cv2.findContours(halves, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
             if len(corners := cv2.approxPolyDP(contour, 1, True)[:, 0]) > 2:
-                pixels = np.minimum((corners + 0.5) * self.map.cell / 2 - 0.5, limits)
+                pixels = np.minimum((corners + 0.5) * self.map.cell / 2 - 0.5 + self.corner, limits)
                 outlines.append(self.plane.locate(*pixels.T))
         return outlines
-
-
-def _only(view: View, cells: Cells, side: int) -> View:
-    height, width = view.picture.shape
-    mask = cells.repeat(side, 0).repeat(side, 1)[:height, :width]
-    return replace(view, mask=mask if view.mask is None else mask & view.mask)
 
 
 def _is_beyond(family: Orientation, aim: float, tolerance: float) -> bool:

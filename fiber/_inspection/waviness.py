@@ -7,7 +7,7 @@ import numpy as np
 
 from houghkit import angles
 
-from .._camera.view import Points
+from .._camera.lens import Points
 
 Doubles = Points
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from houghkit._support.pictures import check_picture
 
-from .._camera.view import Points
+from .._camera.lens import Points
 from .._inspection.row import Preview, Row
 
 # Of the outlines. They differ in lightness too, for print and for colour-blind readers.
