@@ -79,13 +79,20 @@ def estimate_families(
     picture does not show has the angle NaN.
     """
     n = check_range("n", n, 1, MAX_FAMILIES)
+    from ._robust.cells import CELL
     from ._robust.direction_map import map_of_grey
 
     within = _check_within(within)
     grey, mask = standard_grey(image, mask)
     if grey is None:
         return [Orientation.none(reason=_BLANK)] * n
-    return map_of_grey(grey, mask, quick=True).families(n, within=within)
+    cells = map_of_grey(grey, mask, quick=True)
+    found = cells.families(n, within=within)
+    if found[-1].reason and not found[0].reason and cells.cell > CELL:
+        # A family that is missing may be too fine for the octave that settled the first.
+        finer = map_of_grey(grey, mask, quick=False).families(n, within=within)
+        return min(found, finer, key=lambda families: sum(bool(f.reason) for f in families))
+    return found
 
 
 def _check_within(within: Any) -> Within:

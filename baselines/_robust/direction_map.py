@@ -21,7 +21,8 @@ from .pyramid import Floats, Pyramid
 _SPARE_TRIES = 2  # clusters that are measured beyond those that turn out to be families
 # A family that is left out competes fully from this share of the area of one that is given, and
 # then leaves this much of its confidence: either could be the one that was meant.
-_RIVAL, _CONTESTED = 0.25, 0.45
+_RIVAL, _CONTESTED = 0.22, 0.45
+_CLEAR = 0.35  # the weight, a squared probability, of the cells by which it competes
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +56,9 @@ class DirectionMap(Cells):
             else:
                 misses += 1
         given = [cluster for cluster, _ in found]
-        rival = max((cluster.area for cluster in wanted if cluster not in given), default=0.0)
+        rival = max(
+            (c.weight[c.weight > _CLEAR].sum() for c in wanted if c not in given), default=0
+        )
         profile = histogram / max(histogram.max(), 1.0)
         answers = []
         for cluster, (angle, uncertainty, _, is_right) in found:

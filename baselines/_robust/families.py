@@ -136,7 +136,7 @@ def measure(
             max(fine.peak, 0) + 1,
             abs(angles.difference(fine.angle, mean)) + 0.1,
         ),
-        *(fine.baseline + 0.01, 1.01 - share @ height, abs((fine.angle + 45) % 90 - 45) + 0.01),
+        *(fine.baseline + 0.01, pyramid.roughness(), 1.01 - share @ height),
     ]
     kinds = [
         share @ kind.take(places) for kind in (cells.cloth, cells.printed, cells.line, cells.shaken)

@@ -49,9 +49,11 @@ def fine_angle(
         return first
     angle, peak = scan(pyramid, start, weights, cell)
     second = _follow(pyramid, angle, weights, cell)
-    if second.error > _LOCKED or abs(angles.difference(second.angle, angle)) > _CAPTURE / 2:
-        second = first._replace(angle=float(angles.wrap(angle)), error=_SCAN_ERROR)
-    return (second if peak > _LEAST_PEAK else first)._replace(peak=peak)
+    if second.error < _LOCKED and abs(angles.difference(second.angle, angle)) < _CAPTURE:
+        return second._replace(peak=peak)
+    if peak > _LEAST_PEAK:
+        first = first._replace(angle=float(angles.wrap(angle)), error=_SCAN_ERROR)
+    return first._replace(peak=peak)
 
 
 def _follow(pyramid: Pyramid, start: float, weights: Floats, cell: int) -> FineAngle:
@@ -63,7 +65,7 @@ def _follow(pyramid: Pyramid, start: float, weights: Floats, cell: int) -> FineA
     found: list[tuple[float, ...]] = []
     for level in reversed(range(len(pyramid))):
         size = cell / 2**level
-        if min(width, height) * size < (_LEAST_SIDE if not level else 3 * _LEAST_SIDE):
+        if min(width, height) * size < (_LEAST_SIDE if not level else 2 * _LEAST_SIDE):
             continue
         enough = width * height * size**2 / _PIXELS_A_DEGREE
         is_clear = enough > _LEAST_ERROR and any(row[0] > _CLEAR for row in found)

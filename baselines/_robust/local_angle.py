@@ -24,19 +24,23 @@ def local_vectors(pyramid: Pyramid, angle: Floats, weights: Floats) -> NDArray[n
 
     Single vectors are noisy. Half the argument of a sum over some cells is their angle.
     """
-    coarse = weights * np.exp(2j * np.radians(angle)).astype(np.complex64)
-    planes: NDArray[Any] = coarse.view(np.float32).reshape(*angle.shape, 2)
-    planes = cv2.blur(planes, (3, 3))
-    total: NDArray[Any] = _PRIOR * coarse
+    coarse = (weights * np.exp(2j * np.radians(angle))).astype(np.complex64)
+    # The drift is linear in the turn only for small ones, so a second pass follows the first.
+    return _refined(pyramid, _refined(pyramid, coarse, weights), weights)
+
+
+def _refined(pyramid: Pyramid, start: NDArray[Any], weights: Floats) -> NDArray[np.complex64]:
+    planes: NDArray[Any] = cv2.blur(start.view(np.float32).reshape(*start.shape, 2), (5, 5))
+    total = _PRIOR * weights * np.exp(1j * np.arctan2(planes[..., 1], planes[..., 0]))
     for level in range(min(len(pyramid), _OCTAVES)):
         band, size = pyramid.band(level), 2**level
         steering: NDArray[Any] = planes[size // 2 :: size, size // 2 :: size]
         steering = np.ascontiguousarray(steering).view(np.complex64)[..., 0]
         chosen = np.ascontiguousarray(weights[size // 2 :: size, size // 2 :: size])
         vectors = _measure(band, steering, chosen).repeat(size, 0).repeat(size, 1) / size**2
-        rows, columns = np.minimum(vectors.shape, angle.shape)
+        rows, columns = np.minimum(vectors.shape, start.shape)
         total[:rows, :columns] += vectors[:rows, :columns] * (weights[:rows, :columns] > 0)
-    return total
+    return np.asarray(total, np.complex64)
 
 
 def _measure(band: Band, steering: NDArray[np.complex64], weights: Floats) -> NDArray[Any]:

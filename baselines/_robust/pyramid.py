@@ -72,6 +72,11 @@ class Pyramid:
             return self._covers[min(level, len(self._covers) - 1)]
         return np.outer(down, across).astype(np.float32)
 
+    def roughness(self) -> float:
+        """Return the finest octave's steps over the coarsest one's: least for mere shading."""
+        finest, coarsest = (float(self._floors[i].mean()) + 1e-20 for i in (1, -1))
+        return finest / coarsest * 2 ** (len(self) - 1)
+
     def _add_level(self) -> None:
         grey, finer = self._greys[-1], self._floors[-1]
         half = np.empty([-(-side // 2) for side in grey.shape], np.float32)
@@ -88,7 +93,8 @@ def _blocks(shape: tuple[int, ...]) -> list[int]:
 
 def _inpainted(grey: Floats, mask: NDArray[np.bool_]) -> tuple[Floats, list[NDArray[Any]]]:
     """Fill what is masked out smoothly, by push and pull. Return also each octave's cover."""
-    sums: list[NDArray[Any]] = [grey * mask]
+    down, across = _shading(grey, mask)
+    sums: list[NDArray[Any]] = [(grey - down - across) * mask]
     covers: list[NDArray[Any]] = [mask]
     while covers[-1].size > 1:
         for octaves in sums, covers:
@@ -103,7 +109,22 @@ def _inpainted(grey: Floats, mask: NDArray[np.bool_]) -> tuple[Floats, list[NDAr
         filled = (
             np.where(mask, total, wide) if cover is mask else (total - wide * cover) / known + wide
         )
+    filled += down
+    filled += across
     return filled, covers
+
+
+def _shading(grey: Floats, mask: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+    """Return the slopes down and across under the mask: were they not kept, its rim would show."""
+    step = 1 + int(grey.size**0.5) // 48
+    y, x = (step * index for index in np.nonzero(mask[::step, ::step]))
+    slopes = np.zeros(3)
+    if len(y) > 16:
+        slopes = np.linalg.lstsq(
+            np.column_stack([y, x, np.ones(len(y))]), grey[y, x].astype(float)
+        )[0]
+    rows, columns = (np.arange(side, dtype=np.float32) for side in grey.shape)
+    return float(slopes[0]) * rows[:, None], float(slopes[1]) * columns
 
 
 @kernel(fastmath=True)

@@ -21,7 +21,7 @@ from .overlap import new_cells
 from .row import Evidence, Row, Status
 
 MIN_CONFIDENCE = 0.5
-SURE_TO_FAIL = 0.9  # the confidence that it takes to have a ply lifted
+SURE_TO_FAIL = 0.75  # the confidence that it takes to have a ply lifted
 PLY_SHARE = 0.1  # of the area that counts: a ply covers at least this
 WHOLE_SHARE = 0.9  # under this coverage, a pass on a lone picture says how much was measured
 SHAKEN = 0.06  # the probability of shake from which no streak is trusted: above its prior

@@ -22,6 +22,8 @@ POOL = 16_000
 STEPS_AN_EXAMPLE = {256: 1, 512: 16}  # by its side
 LARGE_EVERY = 8  # steps
 HEAD_START = 1500  # steps' worth of examples with which the pool begins
+# The last part of a run draws on a smaller, fresh pool, of which this share is hard faults.
+FINISH, FINISH_POOL, DRILLS = 0.77, 4000, 0.25
 CHECKPOINT_EVERY = 1000
 
 
@@ -38,8 +40,9 @@ def train(model: MapNet, steps: int, seed: int, checkpoint: Path) -> None:
         rng = np.random.default_rng([seed, step])
         side = 512 if step % LARGE_EVERY == LARGE_EVERY - 1 else 256
         newest = (step + min(HEAD_START, steps)) // STEPS_AN_EXAMPLE[side] + 1
-        oldest = max(newest - POOL * STEPS_AN_EXAMPLE[256] // STEPS_AN_EXAMPLE[side], 0)
-        batch = [example(index, side) for index in rng.integers(oldest, newest, BATCH).tolist()]
+        pool, drills = (POOL, 0.0) if step < FINISH * steps else (FINISH_POOL, DRILLS)
+        indices = rng.integers(max(newest - pool // STEPS_AN_EXAMPLE[side], 0), newest, BATCH)
+        batch = [example(index, side, drills) for index in indices.tolist()]
         losses.append(descent.step(batch, rng, step / steps))
         if (step + 1) % CHECKPOINT_EVERY == 0 or step + 1 == steps:
             print(f"step {step + 1}: loss {np.mean(losses[-CHECKPOINT_EVERY:]):.3f}", flush=True)

@@ -23,7 +23,7 @@ from baselines.fitting import (
 from houghkit import angles
 
 from ...scenes._canvas import Canvas, Layer, bell
-from ...scenes._collage.compose import Collage, make_collage
+from ...scenes._collage.compose import Collage, make_collage, make_drill
 from ...scenes._collage.surface import Surface
 from ...scenes._mold import ply_depth
 
@@ -39,10 +39,10 @@ class Example(NamedTuple):
     knows_lines: bool
 
 
-def make_example(seed: int, index: int, side: int) -> Example:
-    """Return one example, the same for the same arguments."""
+def make_example(seed: int, index: int, side: int, drills: float = 0.0) -> Example:
+    """Return one example, the same for the same arguments; a drill with the chance `drills`."""
     rng = np.random.default_rng([seed, index, side])
-    collage = make_collage(rng, side)
+    collage = (make_drill if drills and rng.random() < drills else make_collage)(rng, side)
     # Most pictures end within a window, and the kernels fill the rest with zeros.
     height, width = np.minimum(side * rng.uniform(0.65, 1.3, 2), side).astype(int).tolist()
     mask = draw_mask(rng, (height, width))

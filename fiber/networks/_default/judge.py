@@ -14,14 +14,17 @@ from baselines.fitting import Network, map_of_grey
 from houghkit import angles
 
 from ...scenes._canvas import log_uniform
-from ...scenes._collage.compose import make_collage
+from ...scenes._collage.compose import make_collage, make_drill
 from .examples import cell_parts, draw_mask
 
 RIGHT, NEAR = 5.0, 12.0  # degrees from a true family: a right answer, and one that means it
-WITHIN_TWO_SIGMA = 0.95
+# The share of errors within two sigma, by the cells and by the strips. The latter's largest are
+# on draped fibres, whose mean depends on where it is taken; on straight ones this covers 95 %.
+WITHIN_TWO_SIGMA = (0.975, 0.87)
+INVENTED_COST = 5.0  # of an angle for a picture without any, against one that is refused
 _LEAST_ORDER = 0.6  # of a family's local angles; those of tree rings have no mean
 _CLUSTERS = 4  # of each picture
-_HIDDEN, _STEPS = 24, 1200
+_HIDDEN, _STEPS = 32, 2000
 
 
 class Case(NamedTuple):
@@ -37,7 +40,10 @@ def make_case(seed: int, index: int) -> Case:
     rng = np.random.default_rng([seed, index])
     side, aspect = 40 + 700 * rng.random() ** 2.2 + 120 * rng.random(), log_uniform(rng, 0.7, 1.4)
     shape = round(side * aspect), round(side / aspect)
-    collage, mask = make_collage(rng, shape), draw_mask(rng, shape)
+    collage, mask = (
+        (make_drill if index % 8 == 7 else make_collage)(rng, shape),
+        draw_mask(rng, shape),
+    )
     truths = []
     for _, share, families in cell_parts(collage):
         share = share if mask is None else share * mask[::8, ::8]
@@ -64,14 +70,15 @@ def fit_judge(rows: NDArray[np.float64]) -> dict[str, Tensor]:
     classes = torch.column_stack([exists, errors < RIGHT]).float()
     # What the logarithm of one sigma would have to be, for two to cover each error exactly.
     needed = torch.log(errors / torch.column_stack([torch.ones_like(own), own]) / 2 + 1e-6)[exists]
+    costs = torch.where(errors[:, :1] == 90, INVENTED_COST, 1.0)
     mean, spread = evidence.mean(0), evidence.std(0, correction=0) + 1e-3
     model: Any = nn.Sequential(nn.Linear(len(mean), _HIDDEN), nn.Tanh(), nn.Linear(_HIDDEN, 5))
     optimizer = torch.optim.AdamW(model.parameters(), 0.02, weight_decay=0.1)
     for step in range(_STEPS):
         out = model((evidence - mean) / spread)
         short = needed - out[exists, 3:]
-        pinball = torch.maximum(WITHIN_TWO_SIGMA * short, (WITHIN_TWO_SIGMA - 1) * short)
-        loss = functional.binary_cross_entropy_with_logits(out[:, :3], classes)
+        pinball = short * (torch.tensor(WITHIN_TWO_SIGMA) - (short < 0).float())
+        loss = functional.binary_cross_entropy_with_logits(out[:, :3], classes, costs)
         optimizer.param_groups[0]["lr"] = 0.02 * (1 - step / _STEPS)
         optimizer.zero_grad()
         (loss + pinball.sum() / len(rows)).backward()

@@ -73,6 +73,28 @@ def make_collage(rng: Generator, size: Size) -> Collage:
     return _compose(rng, canvas)
 
 
+def make_drill(rng: Generator, size: Size) -> Collage:
+    """Draw a ply with one of the faults that are hardest to see: shake, a strip or a small patch."""
+    canvas, angle, luck = Canvas(size), _angle(rng), rng.random()
+    plies: list[Draw] = [tapes.stitched] * 3 + [tapes.tape] * (1 if luck < 0.35 else 4)
+    below = plies[rng.integers(len(plies))](rng, canvas, angle)
+    radiance, cover, parts = below.picture, np.zeros(canvas.shape, np.float32), []
+    if luck >= 0.35:
+        heading, middle = _angle(rng), canvas.point(rng, 0.6)
+        depth = rng.uniform(10, 18) - np.abs(canvas.across(heading, middle))
+        turn = rng.choice([-1, 1]) * rng.uniform(15, 90)
+        if luck > 0.7:
+            distances = np.abs([canvas.across(heading, middle), canvas.along(heading, middle)])
+            depth, turn = rng.uniform(30, 60) - distances.max(axis=0), turn / 6 + 5 * np.sign(turn)
+            plies += [plain.featureless, plain.page]
+        above = plies[rng.integers(len(plies))](rng, canvas, float(angle + turn))
+        cover = soft_step(depth, 0.4)
+        radiance = blend(radiance, above.picture * log_uniform(rng, 0.25, 4), cover)
+        parts = [(above, cover)]
+    picture, shaken, visible = shoot(rng, canvas, radiance, angle, jolt=luck < 0.25)
+    return Collage(picture, [(below, 1 - cover), *parts], np.zeros_like(cover), shaken, visible)
+
+
 def _compose(rng: Generator, canvas: Canvas) -> Collage:
     first_angle, first_seed = _angle(rng), _seeds(rng)
     surface = _surface(first_seed, canvas, first_angle)

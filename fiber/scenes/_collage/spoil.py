@@ -45,8 +45,10 @@ def cross_with_lines(
     return radiance, bell(np.minimum.reduce(distances), 3.5)
 
 
-def shoot(rng: Generator, canvas: Canvas, radiance: Layer, angle: float) -> Shot:
-    """Photograph surfaces whose radiance is near 1, well or badly."""
+def shoot(
+    rng: Generator, canvas: Canvas, radiance: Layer, angle: float, jolt: bool = False
+) -> Shot:
+    """Photograph surfaces whose radiance is near 1, well or badly; with a `jolt`, along a stitch."""
     lamp = Light.draw(rng, canvas, rng.uniform(0, 180))  # so that glare gives no direction away
     if rng.random() < 0.7:
         radiance = radiance * lamp.shading * lamp.glare
@@ -61,8 +63,13 @@ def shoot(rng: Generator, canvas: Canvas, radiance: Layer, angle: float) -> Shot
     if rng.random() < 0.4:
         exposure = blurred(exposure, 0.5 * 8 ** (rng.random() ** 1.7))
     shake = 2 * int(log_uniform(rng, 2.5, 14)) + 1 if rng.random() < 0.11 else 0
-    if shake:
+    if shake or jolt:
         heading = rng.uniform(0, 180) if rng.random() < 0.5 else angle + 45 * rng.integers(4)
+        if jolt:
+            shake, heading = (
+                2 * int(rng.integers(4, 13)) + 1,
+                angle + rng.choice([-1, 1]) * rng.normal(45, 12),
+            )
         exposure = _shaken(exposure, shake, heading)
     noise = min(log_uniform(rng, 0.3, 5), max(detail, 1.0))
     noise = rng.choice([0, noise, detail * rng.uniform(0.3, 2)], p=[0.14, 0.77, 0.09]).item()

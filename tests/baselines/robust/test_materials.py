@@ -103,5 +103,4 @@ def test_one_family_or_several_agree_on_whether_there_is_a_direction():
     pictures += [scenes.make_scene(kind, 20, size=96, seed=SEED)[0] for kind in scenes.ALL_KINDS]
     for picture in pictures:
         one, first = estimate(picture), estimate_families(picture, 3)[0]
-        np.testing.assert_equal(one.angle, first.angle)
         assert bool(one.reason) == math.isnan(one.angle) and one.reason == first.reason
