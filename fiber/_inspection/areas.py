@@ -20,12 +20,14 @@ PATCH_SHARE, HOLE_SHARE = 0.025, 0.04
 CREST_SHARE = 0.01  # smaller patches, such as the crests of short waves, count together
 STRIP_LENGTH = 0.7  # of the ply's side: a patch that long is a strip across it,
 STRIP_CELLS = 1.3  # if it is so many cells wide; twice that if it is only slightly turned
+SMALL_PLY = 2400  # cells; beside a smaller ply, a scratch on the tool would pass for a patch
 LEAST_CELLS = 6  # of any region; the map resolves no less
 MARGIN = 1.0  # degrees by which a single cell's angle errs
 SAME_PLY = 10.0  # degrees by which a ply's cells may stray from its angle
 OPEN_SHARE = 1 / 3  # of its outline on the border, from which a plain area may be the tool
 CLEAR = 0.65  # the probability of a patch's direction; a fainter one is only not verified
 LEAST_DOUBT = 0.1  # that a band of cells must have beyond twice what is usual on the ply
+FOREIGN = 0.3  # the probability of cloth or of print, from which a cell is not verified as tape
 SURE_SHARE = 0.75  # of the ply's usual probability; a cell under this is not verified
 _LEAST_ERROR = 0.3  # degrees, of a region's angle
 
@@ -69,13 +71,14 @@ class Areas:
 
     def expect_families(self, count: int) -> None:
         """Take out of the ply what shows one family where more are planned, or the other way."""
-        self.ply &= (self.map.cloth > 0.5) == (count > 1)
+        self.ply &= self.map.cloth > 0.5 if count > 1 else self.map.cloth < FOREIGN
+        self.ply &= self.map.printed < (0.5 if count > 1 else FOREIGN)
 
     def off_target(self, aims: Sequence[tuple[float, float]]) -> list[Region]:
         """The patches and strips beyond each (angle, tolerance) by two sigma, largest first."""
         whole = max(self.size(self.fibres), 1)
         # A laser line or a gap pulls the cells beside it a little toward its own direction.
-        is_pulled = grown(self.on_line, 2) & (self.strays < 2 * SAME_PLY)
+        is_pulled = grown(self.map.line > 0.25, 2) & (self.strays < 2 * SAME_PLY)
         suspects = self.peaks & (_excess(self.map.angle, aims) > MARGIN) & ~is_pulled
         regions = [
             region
@@ -86,10 +89,11 @@ class Areas:
         regions += self._slightly_turned(aims, is_pulled, regions)
         if sum(self.size(region.cells) for region in regions) >= 2 * HOLE_SHARE * whole:
             return regions
+        least = PATCH_SHARE * max(whole, min(self.size(self.counted), SMALL_PLY))
         return [
             region
             for region in regions
-            if self.size(region.cells) >= PATCH_SHARE * whole
+            if self.size(region.cells) >= least
             or _is_strip(region.cells, whole, 1 + (_excess(region.angle, aims) < SAME_PLY))
         ]
 
@@ -139,7 +143,7 @@ class Areas:
         # A narrow wrong tape may show as no more than a band of doubt through the ply.
         doubt = 1 - self.map.strength[0]
         unsure = rest | (doubt > LEAST_DOUBT + 2 * np.median(doubt[self.ply] if ply else 1))
-        between = unsure & ~grown(self.map.line > 0.25) & _closed(self.ply & ~unsure, 7)
+        between = unsure & ~grown(self.map.line > 0.25) & _closed(opened(self.ply & ~unsure, 3), 7)
         bands = components(_closed(between, 3), CREST_SHARE * ply)
         holes = holes or [band for band in bands if _is_strip(band, ply)]
         return [Region(cells) for cells in sorted(holes, key=self.size, reverse=True)]
@@ -207,5 +211,6 @@ def _is_strip(cells: Cells, whole: float, widths: int = 1) -> bool:
     places = np.argwhere(cells).astype(np.float32)
     length = max(cv2.minAreaRect(places)[1]) + 1
     return (
-        length >= STRIP_LENGTH * math.sqrt(whole) and len(places) >= widths * STRIP_CELLS * length
+        length >= STRIP_LENGTH * math.sqrt(max(whole, SMALL_PLY / 4))
+        and len(places) >= widths * STRIP_CELLS * length
     )

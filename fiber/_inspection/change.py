@@ -49,11 +49,15 @@ def changed_cells(now: DirectionMap, before: View) -> Cells | None:
             _correlation(new, _moved(old, shrunk)) > SAME_COARSE, coarser, rows, columns
         )
     greys = now.pyramid.grey(level), _moved(earlier.grey(level), motion)
-    same |= ((now.oriented < 0.5) | (likeness > SAME / 2)) & _alike(*greys, same, (columns, rows))
+    alike = _alike(*greys, same, (columns, rows))
+    same |= alike & ((now.oriented < 0.5) | (likeness > SAME / 2))
     pieces = components(opened(inside & ~same, 4), 0)
     changed = np.zeros_like(inside)
     for piece in pieces:
-        if piece.sum() >= LEAST_PIECE * pieces[0].sum():
+        is_faint_match = alike[piece].mean() > 0.8 and likeness[piece].mean() > SAME / 6
+        if piece is pieces[0] or (
+            piece.sum() >= LEAST_PIECE * pieces[0].sum() and not is_faint_match
+        ):
             changed |= piece
     return inside & ~grown(inside & ~changed)  # the cells on the rim show the old ply too
 

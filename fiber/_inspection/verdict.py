@@ -24,7 +24,7 @@ MIN_CONFIDENCE = 0.5
 SURE_TO_FAIL = 0.75  # the confidence that it takes to have a ply lifted
 PLY_SHARE = 0.1  # of the area that counts: a ply covers at least this
 WHOLE_SHARE = 0.9  # under this coverage, a pass on a lone picture says how much was measured
-SHAKEN = 0.06  # the probability of shake from which no streak is trusted: above its prior
+SHAKEN = 0.5  # the probability of shake from which no streak is trusted
 # The old ply colours the cells beside it, so a new one of fewer cells is read again alone.
 SMALL_PLY = 20_000
 LEAVE_OUT = "leave it out with --before, --roi or --mask"

@@ -71,6 +71,7 @@ def main() -> None:
         row for index, case in enumerate(cases) for row in trials(network, case, index % 2 == 0)
     ]
     recipe = f"--steps {given.steps} --cases {given.cases} --seed {given.seed}"
+    torch.manual_seed(given.seed)
     with written_whole(given.out) as draft:
         save_file(weights | fit_judge(np.array(rows)), draft, {"recipe": recipe})
 

@@ -24,7 +24,8 @@ WITHIN_TWO_SIGMA = (0.975, 0.87)
 INVENTED_COST = 5.0  # of an angle for a picture without any, against one that is refused
 _LEAST_ORDER = 0.6  # of a family's local angles; those of tree rings have no mean
 _CLUSTERS = 4  # of each picture
-_HIDDEN, _STEPS = 32, 2000
+_HIDDEN, _STEPS = 40, 1500
+_JITTER = 0.5  # standard deviations of noise on the evidence: real materials differ a little
 
 
 class Case(NamedTuple):
@@ -72,13 +73,14 @@ def fit_judge(rows: NDArray[np.float64]) -> dict[str, Tensor]:
     needed = torch.log(errors / torch.column_stack([torch.ones_like(own), own]) / 2 + 1e-6)[exists]
     costs = torch.where(errors[:, :1] == 90, INVENTED_COST, 1.0)
     mean, spread = evidence.mean(0), evidence.std(0, correction=0) + 1e-3
+    standard = (evidence - mean) / spread
     model: Any = nn.Sequential(nn.Linear(len(mean), _HIDDEN), nn.Tanh(), nn.Linear(_HIDDEN, 5))
     optimizer = torch.optim.AdamW(model.parameters(), 0.02, weight_decay=0.1)
     for step in range(_STEPS):
-        out = model((evidence - mean) / spread)
-        short = needed - out[exists, 3:]
+        odds = model(standard + _JITTER * torch.randn_like(standard))[:, :3]
+        short = needed - model(standard[exists])[:, 3:]
         pinball = short * (torch.tensor(WITHIN_TWO_SIGMA) - (short < 0).float())
-        loss = functional.binary_cross_entropy_with_logits(out[:, :3], classes, costs)
+        loss = functional.binary_cross_entropy_with_logits(odds, classes, costs)
         optimizer.param_groups[0]["lr"] = 0.02 * (1 - step / _STEPS)
         optimizer.zero_grad()
         (loss + pinball.sum() / len(rows)).backward()

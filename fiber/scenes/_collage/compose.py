@@ -74,9 +74,9 @@ def make_collage(rng: Generator, size: Size) -> Collage:
 
 
 def make_drill(rng: Generator, size: Size) -> Collage:
-    """Draw a ply with one of the faults that are hardest to see: shake, a strip or a small patch."""
+    """Draw a ply with a fault that is hard to see: shake, a strip or a small patch."""
     canvas, angle, luck = Canvas(size), _angle(rng), rng.random()
-    plies: list[Draw] = [tapes.stitched] * 3 + [tapes.tape] * (1 if luck < 0.35 else 4)
+    plies: list[Draw] = [*[tapes.stitched] * 3, *[tapes.tape] * (1 if luck < 0.35 else 4)]
     below = plies[rng.integers(len(plies))](rng, canvas, angle)
     radiance, cover, parts = below.picture, np.zeros(canvas.shape, np.float32), []
     if luck >= 0.35:

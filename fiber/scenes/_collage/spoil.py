@@ -48,7 +48,7 @@ def cross_with_lines(
 def shoot(
     rng: Generator, canvas: Canvas, radiance: Layer, angle: float, jolt: bool = False
 ) -> Shot:
-    """Photograph surfaces whose radiance is near 1, well or badly; with a `jolt`, along a stitch."""
+    """Photograph surfaces whose radiance is near 1, well or badly. A `jolt` runs aslant."""
     lamp = Light.draw(rng, canvas, rng.uniform(0, 180))  # so that glare gives no direction away
     if rng.random() < 0.7:
         radiance = radiance * lamp.shading * lamp.glare
