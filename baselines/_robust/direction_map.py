@@ -18,7 +18,9 @@ from .local_angle import local_vectors
 from .network import Network, shipped
 from .pyramid import Floats, Pyramid
 
-_SPARE_TRIES = 2  # clusters that are measured beyond those that turn out to be families
+_SPARE_TRIES = 3  # further clusters that are measured, while a family is missing or less sure than
+_SURE = 0.8
+_APART = 8.0  # degrees between two families
 # A family that is left out competes fully from this share of the area of one that is given, and
 # then leaves this much of its confidence: either could be the one that was meant.
 _RIVAL, _CONTESTED = 0.22, 0.45
@@ -44,17 +46,17 @@ class DirectionMap(Cells):
         total = sum(cluster.area for cluster in clusters)
         wanted = [cluster for cluster in clusters if is_within(cluster.mode, within, margin=2)]
         found: list[tuple[Cluster, Judgement]] = []
-        misses = 0
-        for cluster in wanted:
-            if len(found) == n or misses > _SPARE_TRIES:
+        for cluster in wanted[: n + _SPARE_TRIES]:
+            if sum(judged.is_right > _SURE for _, judged in found) >= n:
                 break
-            judged = judge(
-                self.network.weights, measure(self.pyramid, self, counts, cluster, total)
-            )
-            if judged.exists > 0.5 and is_within(judged.angle, within):
+            measured = measure(self.pyramid, self, counts, cluster, total)
+            judged = judge(self.network.weights, measured)
+            is_new = all(abs(angles.difference(judged.angle, j.angle)) > _APART for _, j in found)
+            if judged.exists > 0.5 and is_new and is_within(judged.angle, within):
                 found.append((cluster, judged))
-            else:
-                misses += 1
+        # A doubtful family, such as a weave's diagonal, gives way to a smaller one that is sure.
+        kept = sorted(found, key=lambda pair: -(pair[0].area ** 0.25) * pair[1].is_right)[:n]
+        found = [pair for pair in found if pair in kept]
         given = [cluster for cluster, _ in found]
         rival = max(
             (c.weight[c.weight > _CLEAR].sum() for c in wanted if c not in given), default=0
@@ -98,7 +100,7 @@ class DirectionMap(Cells):
         """
         if self.cell != 8:
             raise ValueError("a quick map is too coarse to refine")
-        weights = np.asarray(where, np.float32) * self.cover * (1.05 - self.line) ** 2
+        weights = np.asarray(where, np.float32) * self.cover * (0.02 + np.exp(-20 * self.line))
         return local_vectors(self.pyramid, angle, weights)
 
     def _region(self, cluster: Cluster) -> NDArray[np.bool_]:

@@ -12,7 +12,7 @@ from houghkit import angles
 
 from .cells import Cells
 from .fine_angle import fine_angle
-from .layers import ONE
+from .layers import ONE, ZERO
 from .network import BINS
 from .pyramid import Floats, Pyramid
 
@@ -24,6 +24,7 @@ _TUKEY = 7.0  # median deviations at which a cell ceases to pull on its family's
 _LINE = 0.03  # the probability of a laser line or a gap at which a cell's weight falls by e
 _MEDIAN_SAMPLES = 2048
 _DEGREES = np.arange(180)
+_DOUBLED = np.exp(2j * np.pi * np.arange(BINS) / BINS)
 _SMOOTHING = np.exp(-0.5 * (angles.difference(_DEGREES[:, None], _DEGREES) / _BANDWIDTH) ** 2)
 
 
@@ -39,11 +40,10 @@ class Cluster:
 
 
 class Measurement(NamedTuple):
-    """A family's angle by its cells and by the strips, and the evidence for the judge."""
+    """A family's angle by its cells, by the strips and by the Hough layer, and the evidence."""
 
-    mean: float
-    fine: float
-    error: float  # of `fine`, as the strips see it
+    angles: tuple[float, float, float]
+    units: tuple[float, float, float]  # degrees, in which the judge gives each one's error
     evidence: NDArray[np.float64]
 
 
@@ -126,36 +126,33 @@ def measure(
     fine = fine_angle(pyramid, mean, chosen / chosen.max(), cells.cell, is_cloth)
 
     share, strength = cluster.weight / cluster.weight.sum(), cells.strength.take(cluster.places)
-    height = cells.probability[*np.divmod(places, counts.shape[1]), round(mean * BINS / 180) % BINS]
-    logarithms = [
-        *(cluster.area, cluster.area / counts.sum(), cluster.area / total, cells.cell),
-        *(deviation + 0.1, 1.0001 - order, 1.01 - share @ strength, 1.01 - strength.max()),
-        *(
-            fine.error,
-            fine.sigmas + 1,
-            max(fine.peak, 0) + 1,
-            abs(angles.difference(fine.angle, mean)) + 0.1,
-        ),
-        *(fine.baseline + 0.01, pyramid.roughness(), 1.01 - share @ height),
-    ]
-    kinds = [
-        share @ kind.take(places) for kind in (cells.cloth, cells.printed, cells.line, cells.shaken)
-    ]
-    evidence = np.concatenate([np.log(np.maximum(logarithms, 1e-9)), kinds, [fine.coherence]])
-    return Measurement(float(angles.wrap(mean)), fine.angle, fine.error, evidence)
+    rows, columns = np.divmod(places, counts.shape[1])
+    height = cells.probability[rows, columns, round(mean * BINS / 180) % BINS]
+    # The map leans toward the axes where fibres scatter widely; their spectrum's mean does not.
+    windows = cells.hough[rows[::step] // 2, columns[::step] // 2].astype(np.float32)
+    power = np.square(np.square(windows / ONE + ZERO)).mean(axis=0).reshape(-1, BINS).sum(axis=0)
+    resultant = complex(power @ _DOUBLED / power.sum())
+    spectral = math.degrees(math.atan2(resultant.imag, resultant.real)) / 2
+
+    gaps = np.abs(angles.difference([fine.angle, spectral], mean)) + 0.1
+    sizes = cluster.area, cluster.area / counts.sum(), cluster.area / total, cells.cell
+    doubts = 1.01 - np.array([share @ strength, strength.max(), share @ height])
+    scatter = deviation + 0.1, 1.0001 - order, abs(resultant) + 0.01, pyramid.roughness()
+    strips = fine.error, fine.sigmas + 1, max(fine.peak, 0) + 1, fine.baseline + 0.01
+    logarithms = np.log(np.maximum([*gaps, *sizes, *doubts, *scatter, *strips], 1e-9))
+    kinds = [share @ k.take(places) for k in (cells.cloth, cells.printed, cells.line, cells.shaken)]
+    evidence = np.concatenate([logarithms, kinds, [fine.coherence]])
+    return Measurement((mean, fine.angle, spectral), (1.0, fine.error, 1.0), evidence)
 
 
 def judge(weights: Mapping[str, Floats], found: Measurement) -> Judgement:
-    """Let the fitted perceptron choose the mean or the fine angle, and say how far to trust it."""
+    """Let the fitted perceptron choose the best of the angles, and say how far to trust it."""
     hidden = np.tanh(weights["judge.0.weight"] @ found.evidence + weights["judge.0.bias"])
-    exists, *odds, by_cells, by_strips = (
-        weights["judge.2.weight"] @ hidden + weights["judge.2.bias"]
-    )
-    errors = math.exp(by_cells), math.exp(by_strips) * found.error
-    best = int(errors[1] < errors[0])
-    return Judgement(
-        (found.mean, found.fine)[best], errors[best], _sigmoid(exists), _sigmoid(odds[best])
-    )
+    out = weights["judge.2.weight"] @ hidden + weights["judge.2.bias"]
+    odds, errors = out[1:4], np.exp(out[4:]) * found.units
+    best = int(errors.argmin())
+    angle = float(angles.wrap(found.angles[best]))
+    return Judgement(angle, float(errors[best]), _sigmoid(out[0]), _sigmoid(odds[best]))
 
 
 def _sigmoid(logit: float) -> float:

@@ -27,6 +27,7 @@ POINTS = 4  # columns, that are summed together: both counts must be multiples o
 STEP = 16  # pixels between windows,
 WINDOW = 32  # and their side
 BINS = 36  # directions, 5° apart
+ZERO = 1.6  # what the Hough layer takes from twice the root of an amplitude
 
 _EPSILON = 0.01  # of the layer normalisation
 
@@ -202,7 +203,7 @@ def local_hough(
             for n in range(len(rays)):
                 _add_share(amplitudes, rays[n, 0] * LANES, shares[n], sums, rays[n, 1] * LANES)
             for j in range(sums.size):  # the root evens the noise out; the rest centres it
-                scaled[j] = _fixed(np.float32(2) * np.sqrt(sums[j]) - np.float32(1.6))
+                scaled[j] = _fixed(np.float32(2) * np.sqrt(sums[j]) - np.float32(ZERO))
             for x in range(min(LANES, columns - first)):
                 own_features = features[i, first + x]
                 for c in range(count):

@@ -19,16 +19,18 @@ SIGMAS = 2.0
 PATCH_SHARE, HOLE_SHARE = 0.025, 0.04
 CREST_SHARE = 0.01  # smaller patches, such as the crests of short waves, count together
 STRIP_LENGTH = 0.7  # of the ply's side: a patch that long is a strip across it,
-STRIP_CELLS = 1.3  # if it is so many cells wide; twice that if it is only slightly turned
+STRIP_CELLS = 1.3  # if it is so many cells wide
+LINE_CELLS = 6  # a line pulls a band of fewer cells toward its own direction
 SMALL_PLY = 2400  # cells; beside a smaller ply, a scratch on the tool would pass for a patch
 LEAST_CELLS = 6  # of any region; the map resolves no less
 MARGIN = 1.0  # degrees by which a single cell's angle errs
 SAME_PLY = 10.0  # degrees by which a ply's cells may stray from its angle
 OPEN_SHARE = 1 / 3  # of its outline on the border, from which a plain area may be the tool
 CLEAR = 0.65  # the probability of a patch's direction; a fainter one is only not verified
+APART = 0.85  # the same for one that lies apart from the ply
 LEAST_DOUBT = 0.1  # that a band of cells must have beyond twice what is usual on the ply
+NEAR_LINE = 0.15  # the probability of a laser line or a gap, from which it may have a part
 FOREIGN = 0.3  # the probability of cloth or of print, from which a cell is not verified as tape
-SURE_SHARE = 0.75  # of the ply's usual probability; a cell under this is not verified
 _LEAST_ERROR = 0.3  # degrees, of a region's angle
 
 
@@ -61,9 +63,10 @@ class Areas:
         self.on_line = cells.line > 0.5
         if (is_print := cells.printed > 0.5).any():  # its rim has its direction, but is less sure
             self.peaks &= self.ply | ~(grown(is_print, 2) & (cells.printed > 0.1))
-        if self.ply.any():
-            is_sure = cells.strength[0] > SURE_SHARE * np.median(cells.strength[0][self.ply])
-            self.ply &= is_sure | self.on_line
+        # How likely it is that a cell shows another direction than its likeliest, or print.
+        self.doubt = np.maximum(cells.oriented - cells.strength[0], 0) + cells.printed / 2
+        self.usual_doubt = float(np.median(self.doubt[self.ply])) if self.ply.any() else 1.0
+        self.ply &= (self.doubt < 2.5 * LEAST_DOUBT + self.usual_doubt) | self.on_line
 
     def size(self, cells: Cells) -> float:
         """The area in whole cells."""
@@ -78,32 +81,34 @@ class Areas:
         """The patches and strips beyond each (angle, tolerance) by two sigma, largest first."""
         whole = max(self.size(self.fibres), 1)
         # A laser line or a gap pulls the cells beside it a little toward its own direction.
-        is_pulled = grown(self.map.line > 0.25, 2) & (self.strays < 2 * SAME_PLY)
+        is_pulled = grown(self.map.line > NEAR_LINE, 2) & (self.strays < 2 * SAME_PLY)
         suspects = self.peaks & (_excess(self.map.angle, aims) > MARGIN) & ~is_pulled
         regions = [
             region
             for region in self._measured(suspects, CREST_SHARE * whole)
             if _excess(region.angle, aims) > SIGMAS * region.sigma
-            and np.median(self.map.strength[0][region.cells]) > CLEAR
         ]
         regions += self._slightly_turned(aims, is_pulled, regions)
+        regions = [region for region in regions if self._is_material(region, aims)]
         if sum(self.size(region.cells) for region in regions) >= 2 * HOLE_SHARE * whole:
             return regions
         least = PATCH_SHARE * max(whole, min(self.size(self.counted), SMALL_PLY))
-        return [
-            region
-            for region in regions
-            if self.size(region.cells) >= least
-            or _is_strip(region.cells, whole, 1 + (_excess(region.angle, aims) < SAME_PLY))
-        ]
+        return [r for r in regions if self.size(r.cells) >= least or _is_strip(r.cells, whole)]
+
+    def _is_material(self, region: Region, aims: Sequence[tuple[float, float]]) -> bool:
+        """Say if a region is more than the pull of a line, or a scratch on the tool."""
+        if _excess(region.angle, aims) < SAME_PLY and not opened(region.cells, LINE_CELLS).any():
+            return False
+        rim = grown(region.cells, 2) & ~region.cells
+        is_apart = np.count_nonzero(self.ply & rim) < np.count_nonzero(rim) / 3
+        return bool(np.median(self.map.strength[0][region.cells]) > (APART if is_apart else CLEAR))
 
     def _slightly_turned(
         self, aims: Sequence[tuple[float, float]], left_out: Cells, known: Sequence[Region]
     ) -> list[Region]:
         """The map understates a small turn, so the strips measure each region that leans."""
-        leaning = (self.peaks & ~left_out & (self.strays > 2 * MARGIN) & (self.strays < SAME_PLY))[
-            0
-        ]
+        leaning = self.fibres & ~left_out[0] & (self.strays[0] > 2 * MARGIN)
+        leaning &= self.strays[0] < SAME_PLY
         for region in known:
             leaning &= ~grown(region.cells, 2)
         regions = []
@@ -141,11 +146,14 @@ class Areas:
                 if self.size(part) >= HOLE_SHARE * (ply + self.size(part)):
                     holes.append(part)
         # A narrow wrong tape may show as no more than a band of doubt through the ply.
-        doubt = 1 - self.map.strength[0]
-        unsure = rest | (doubt > LEAST_DOUBT + 2 * np.median(doubt[self.ply] if ply else 1))
-        between = unsure & ~grown(self.map.line > 0.25) & _closed(opened(self.ply & ~unsure, 3), 7)
+        doubt, limit = self.doubt, LEAST_DOUBT + 2 * self.usual_doubt
+        unsure, near_line = rest | (doubt > limit), grown(self.map.line > NEAR_LINE)
+        between = unsure & ~near_line & _closed(opened(self.ply & ~unsure, 3), 7)
         bands = components(_closed(between, 3), CREST_SHARE * ply)
         holes = holes or [band for band in bands if _is_strip(band, ply)]
+        # So may a small patch, where the fibres around it are clear.
+        spots = opened(self.fibres & (cv2.blur(doubt, (3, 3)) > limit) & ~near_line, 5)
+        holes = holes or components(spots, 1.2 * PATCH_SHARE * max(ply, SMALL_PLY))
         return [Region(cells) for cells in sorted(holes, key=self.size, reverse=True)]
 
     def _is_open(self, cells: Cells) -> bool:
@@ -207,10 +215,10 @@ def _excess(angle: Any, aims: Sequence[tuple[float, float]]) -> Any:
     return excess
 
 
-def _is_strip(cells: Cells, whole: float, widths: int = 1) -> bool:
+def _is_strip(cells: Cells, whole: float) -> bool:
     places = np.argwhere(cells).astype(np.float32)
     length = max(cv2.minAreaRect(places)[1]) + 1
     return (
         length >= STRIP_LENGTH * math.sqrt(max(whole, SMALL_PLY / 4))
-        and len(places) >= widths * STRIP_CELLS * length
+        and len(places) >= STRIP_CELLS * length
     )

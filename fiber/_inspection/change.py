@@ -16,6 +16,7 @@ Floats = NDArray[Any]
 
 SAME = 0.55  # the correlation of 3 × 3 cells from which they show the same surface
 SAME_COARSE = 0.8  # at coarser octaves, where two pieces of one fabric are more alike
+FAINT_MATCH = 0.2  # a mean correlation that two different pictures seldom reach
 LEAST_MATCH = 0.03  # of the picture; with less in common, the camera is not a fixed one
 MAX_KNOCK = 0.04  # of the picture's side, by which a fixed camera may have moved
 # Two plain or faintly matching surfaces are the same unless, beside the change of the light,
@@ -35,8 +36,11 @@ def changed_cells(now: DirectionMap, before: View) -> Cells | None:
     level = _sharp_level(now.pyramid)
     new, old = (pyramid.band(level).astype(np.float32) for pyramid in (now.pyramid, earlier))
     matches = [(_correlation(new, _moved(old, motion)), motion) for motion in _motions(new, old)]
-    likeness, motion = max(matches, key=lambda match: np.count_nonzero(match[0] > SAME))
+    likeness, motion = max(matches, key=lambda match: np.maximum(match[0] - SAME / 2, 0).sum())
     rows, columns = now.cover.shape
+    best = float(np.quantile(likeness, 0.7))
+    if likeness.mean() > FAINT_MATCH and best < SAME_COARSE:  # noise keeps all correlations low
+        likeness = cv2.blur(likeness, (3, 3)) * (1 / max(best, 2 * FAINT_MATCH))
     likeness = _enlarged(likeness, level, rows, columns)
     same, inside = likeness > SAME, now.cover > 0
     if np.count_nonzero(opened(same & (now.line < 0.5), 4)) < LEAST_MATCH * inside.sum():

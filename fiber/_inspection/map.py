@@ -176,7 +176,7 @@ def _in_windows(
 ) -> Doubles:
     """The means of the cells' planes in tapered windows, whose centres are given in pixels."""
     reach = window // (2 * cell)
-    taper = np.cos(np.pi * cell / window * np.arange(-reach, reach + 1)) ** 3
+    taper = np.cos(np.pi * cell / window * np.arange(-reach, reach + 1)) ** 4
     means: NDArray[Any] = cv2.sepFilter2D(planes, -1, taper / taper.sum(), taper / taper.sum())
     for centres in down, across:
         place = np.clip((centres + 0.5) / cell - 0.5, 0, len(means) - 1)

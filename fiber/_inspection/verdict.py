@@ -16,7 +16,7 @@ from houghkit import angles
 from .._camera.lens import Points
 from .._camera.view import View
 from .._methods import DEFAULT_METHOD
-from .areas import SIGMAS, Areas, Cells, Region, grown
+from .areas import SIGMAS, Areas, Cells, Region, grown, opened
 from .overlap import new_cells
 from .row import Evidence, Row, Status
 
@@ -231,7 +231,7 @@ class _Judge:
                 f"{both}; if one is the tool or the ply below, {LEAVE_OUT}",
                 "two_directions",
             )
-        if areas.size(areas.ply) < least:
+        if areas.size(opened(areas.ply & ~areas.on_line, 2)) < least:
             share = self._share(areas.ply)
             return Verdict(
                 "uncertain",

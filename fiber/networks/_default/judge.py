@@ -14,18 +14,19 @@ from baselines.fitting import Network, map_of_grey
 from houghkit import angles
 
 from ...scenes._canvas import log_uniform
-from ...scenes._collage.compose import make_collage, make_drill
+from ...scenes._collage.compose import make_chart, make_collage, make_drill, make_mat
 from .examples import cell_parts, draw_mask
 
 RIGHT, NEAR = 5.0, 12.0  # degrees from a true family: a right answer, and one that means it
-# The share of errors within two sigma, by the cells and by the strips. The latter's largest are
+# The share of errors within two sigma, for each of the three angles. The strips' largest are
 # on draped fibres, whose mean depends on where it is taken; on straight ones this covers 95 %.
-WITHIN_TWO_SIGMA = (0.975, 0.87)
+WITHIN_TWO_SIGMA = (0.98, 0.9, 0.98)
 INVENTED_COST = 5.0  # of an angle for a picture without any, against one that is refused
 _LEAST_ORDER = 0.6  # of a family's local angles; those of tree rings have no mean
+_KINDS = {2: make_mat, 3: make_mat, 4: make_chart, 7: make_drill}  # of every eight pictures
 _CLUSTERS = 4  # of each picture
 _HIDDEN, _STEPS = 40, 1500
-_JITTER = 0.5  # standard deviations of noise on the evidence: real materials differ a little
+_JITTER = 0.3  # standard deviations of noise on the evidence: real materials differ a little
 
 
 class Case(NamedTuple):
@@ -41,10 +42,7 @@ def make_case(seed: int, index: int) -> Case:
     rng = np.random.default_rng([seed, index])
     side, aspect = 40 + 700 * rng.random() ** 2.2 + 120 * rng.random(), log_uniform(rng, 0.7, 1.4)
     shape = round(side * aspect), round(side / aspect)
-    collage, mask = (
-        (make_drill if index % 8 == 7 else make_collage)(rng, shape),
-        draw_mask(rng, shape),
-    )
+    collage, mask = _KINDS.get(index % 8, make_collage)(rng, shape), draw_mask(rng, shape)
     truths = []
     for _, share, families in cell_parts(collage):
         share = share if mask is None else share * mask[::8, ::8]
@@ -56,29 +54,30 @@ def make_case(seed: int, index: int) -> Case:
 
 
 def trials(network: Network, case: Case, quick: bool) -> Iterator[NDArray[np.float64]]:
-    """Yield a row a cluster: the errors of both angles, the strips' own error, and the evidence."""
+    """Yield a row a cluster: its three angles' errors, their units, and the evidence."""
     cells = map_of_grey(case.picture.astype(np.float32), case.mask, quick, network)
     for _, found in zip(range(_CLUSTERS), cells.measurements(), strict=False):
-        off = np.abs(angles.difference([[found.mean], [found.fine]], case.truths))
-        yield np.array([*off.min(axis=1, initial=90), found.error, *found.evidence])
+        off = np.abs(angles.difference(np.reshape(found.angles, (3, 1)), case.truths))
+        yield np.array([*off.min(axis=1, initial=90), *found.units, *found.evidence])
 
 
 def fit_judge(rows: NDArray[np.float64]) -> dict[str, Tensor]:
     """Return the weights of a perceptron that is fitted to the rows of `trials`."""
     table = torch.from_numpy(rows).float()
-    errors, own, evidence = table[:, :2], table[:, 2], table[:, 3:]
+    errors, units, evidence = table[:, :3], table[:, 3:6], table[:, 6:]
     exists = errors[:, 0] < NEAR
     classes = torch.column_stack([exists, errors < RIGHT]).float()
     # What the logarithm of one sigma would have to be, for two to cover each error exactly.
-    needed = torch.log(errors / torch.column_stack([torch.ones_like(own), own]) / 2 + 1e-6)[exists]
-    costs = torch.where(errors[:, :1] == 90, INVENTED_COST, 1.0)
+    needed = torch.log(errors / units / 2 + 1e-6)[exists]
+    costs = torch.ones_like(classes)
+    costs[errors[:, 0] == 90, 0] = INVENTED_COST
     mean, spread = evidence.mean(0), evidence.std(0, correction=0) + 1e-3
     standard = (evidence - mean) / spread
-    model: Any = nn.Sequential(nn.Linear(len(mean), _HIDDEN), nn.Tanh(), nn.Linear(_HIDDEN, 5))
+    model: Any = nn.Sequential(nn.Linear(len(mean), _HIDDEN), nn.Tanh(), nn.Linear(_HIDDEN, 7))
     optimizer = torch.optim.AdamW(model.parameters(), 0.02, weight_decay=0.1)
     for step in range(_STEPS):
-        odds = model(standard + _JITTER * torch.randn_like(standard))[:, :3]
-        short = needed - model(standard[exists])[:, 3:]
+        odds = model(standard + _JITTER * torch.randn_like(standard))[:, :4]
+        short = needed - model(standard[exists])[:, 4:]
         pinball = short * (torch.tensor(WITHIN_TWO_SIGMA) - (short < 0).float())
         loss = functional.binary_cross_entropy_with_logits(odds, classes, costs)
         optimizer.param_groups[0]["lr"] = 0.02 * (1 - step / _STEPS)

@@ -62,8 +62,7 @@ def make_collage(rng: Generator, size: Size) -> Collage:
     if luck < 0.2:
         return _scene(rng, canvas)
     if luck > 0.92:
-        picture, surface = chart(rng, canvas, _angle(rng))
-        return Collage(picture, [(surface, np.ones(canvas.shape, np.float32))], None)
+        return make_chart(rng, size)
     if luck < 0.27 and min(canvas.shape) >= 128:  # an enlarged file, whose noise is enlarged too
         zoom = log_uniform(rng, 1.3, min(canvas.shape) / 64)
         small = _compose(rng, Canvas((int(canvas.shape[0] / zoom), int(canvas.shape[1] / zoom))))
@@ -71,6 +70,20 @@ def make_collage(rng: Generator, size: Size) -> Collage:
         picture = quantize(resized(rng, small.picture.astype(np.float32), canvas.shape) + grain)
         return replace(small, picture=picture, lines=None)
     return _compose(rng, canvas)
+
+
+def make_chart(rng: Generator, size: Size) -> Collage:
+    """Draw a test chart."""
+    picture, surface = chart(rng, Canvas(size), _angle(rng))
+    return Collage(picture, [(surface, np.ones(picture.shape, np.float32))], None)
+
+
+def make_mat(rng: Generator, size: Size) -> Collage:
+    """Draw a micrograph of scattered fibres."""
+    canvas, angle = Canvas(size), _angle(rng)
+    surface = mats.mat(rng, canvas, angle)
+    picture, shaken, visible = shoot(rng, canvas, surface.picture, angle)
+    return Collage(picture, [(surface, np.ones(canvas.shape, np.float32))], None, shaken, visible)
 
 
 def make_drill(rng: Generator, size: Size) -> Collage:

@@ -55,7 +55,7 @@ def test_a_laser_line_neither_wins_nor_drags(offset):
     y, x = np.mgrid[-100:100, -100:100]
     turn = math.radians(40 + offset)
     laser = 25 * np.exp(-((x * math.sin(turn) + y * math.cos(turn)) ** 2) / 6)
-    ply = fibres((200, 200), 40)
+    ply = fibres((200, 200), 40, spread=0)
     assert gap(estimate(ply + laser).angle, estimate(ply).angle) < 0.05
     assert math.isnan(estimate(np.random.default_rng(0).normal(size=x.shape) + laser).angle)
 
