@@ -134,10 +134,10 @@ def measure(
     resultant = complex(power @ _DOUBLED / power.sum())
     spectral = math.degrees(math.atan2(resultant.imag, resultant.real)) / 2
 
-    gaps = np.abs(angles.difference([fine.angle, spectral], mean)) + 0.1
+    gaps = np.abs(angles.difference([fine.angle, spectral], mean)).clip(0.1, 10)
     sizes = cluster.area, cluster.area / counts.sum(), cluster.area / total, cells.cell
     doubts = 1.01 - np.array([share @ strength, strength.max(), share @ height])
-    scatter = deviation + 0.1, 1.0001 - order, abs(resultant) + 0.01, pyramid.roughness()
+    scatter = deviation + 0.1, 1.0001 - order, abs(resultant) + 0.01, *pyramid.roughness()
     strips = fine.error, fine.sigmas + 1, max(fine.peak, 0) + 1, fine.baseline + 0.01
     logarithms = np.log(np.maximum([*gaps, *sizes, *doubts, *scatter, *strips], 1e-9))
     kinds = [share @ k.take(places) for k in (cells.cloth, cells.printed, cells.line, cells.shaken)]

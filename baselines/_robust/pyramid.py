@@ -72,10 +72,15 @@ class Pyramid:
             return self._covers[min(level, len(self._covers) - 1)]
         return np.outer(down, across).astype(np.float32)
 
-    def roughness(self) -> float:
-        """Return the finest octave's steps over the coarsest one's: least for mere shading."""
+    def roughness(self) -> tuple[float, float]:
+        """Return two measures that are both small for mere shading, and for no texture.
+
+        They are the finest octave's steps over the coarsest one's, and a middle band's usual size.
+        """
         finest, coarsest = (float(self._floors[i].mean()) + 1e-20 for i in (1, -1))
-        return finest / coarsest * 2 ** (len(self) - 1)
+        band = self.band(min(2, len(self) - 1))
+        sample = band[:: 1 + len(band) // 64, :: 1 + band.shape[1] // 16]
+        return finest / coarsest * 2 ** (len(self) - 1), float(np.median(np.abs(sample))) + 0.5
 
     def _add_level(self) -> None:
         grey, finer = self._greys[-1], self._floors[-1]

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from baselines import DirectionMap
-from houghkit import angles
+from houghkit import Grid, angles, backproject, hough
 
 Cells = NDArray[np.bool_]
 
@@ -28,7 +28,7 @@ SAME_PLY = 10.0  # degrees by which a ply's cells may stray from its angle
 OPEN_SHARE = 1 / 3  # of its outline on the border, from which a plain area may be the tool
 CLEAR = 0.65  # the probability of a patch's direction; a fainter one is only not verified
 APART = 0.85  # the same for one that lies apart from the ply
-LEAST_DOUBT = 0.1  # that a band of cells must have beyond twice what is usual on the ply
+DOUBT = 0.125  # beyond what is usual on the ply, along a band; twice that is too much for a cell
 NEAR_LINE = 0.15  # the probability of a laser line or a gap, from which it may have a part
 FOREIGN = 0.3  # the probability of cloth or of print, from which a cell is not verified as tape
 _LEAST_ERROR = 0.3  # degrees, of a region's angle
@@ -66,7 +66,7 @@ class Areas:
         # How likely it is that a cell shows another direction than its likeliest, or print.
         self.doubt = np.maximum(cells.oriented - cells.strength[0], 0) + cells.printed / 2
         self.usual_doubt = float(np.median(self.doubt[self.ply])) if self.ply.any() else 1.0
-        self.ply &= (self.doubt < 2.5 * LEAST_DOUBT + self.usual_doubt) | self.on_line
+        self.ply &= (self.doubt < 2 * DOUBT + self.usual_doubt) | self.on_line
 
     def size(self, cells: Cells) -> float:
         """The area in whole cells."""
@@ -145,16 +145,32 @@ class Areas:
             for part in components(opened(cells & self.is_fibrous, 3), 0) if is_tool else [cells]:
                 if self.size(part) >= HOLE_SHARE * (ply + self.size(part)):
                     holes.append(part)
-        # A narrow wrong tape may show as no more than a band of doubt through the ply.
-        doubt, limit = self.doubt, LEAST_DOUBT + 2 * self.usual_doubt
-        unsure, near_line = rest | (doubt > limit), grown(self.map.line > NEAR_LINE)
-        between = unsure & ~near_line & _closed(opened(self.ply & ~unsure, 3), 7)
-        bands = components(_closed(between, 3), CREST_SHARE * ply)
-        holes = holes or [band for band in bands if _is_strip(band, ply)]
-        # So may a small patch, where the fibres around it are clear.
-        spots = opened(self.fibres & (cv2.blur(doubt, (3, 3)) > limit) & ~near_line, 5)
-        holes = holes or components(spots, 1.2 * PATCH_SHARE * max(ply, SMALL_PLY))
+        holes = holes or (self._doubtful() if ply else [])
         return [Region(cells) for cells in sorted(holes, key=self.size, reverse=True)]
+
+    def _doubtful(self) -> list[Cells]:
+        """A small patch or a narrow tape may show as no more than a spot or a band of doubt."""
+        is_other = self.fibres & (self.strays[0] > SAME_PLY)
+        doubt = np.where(is_other, 1, self.doubt) - self.usual_doubt
+        doubt *= ~grown(self.map.line > NEAR_LINE)
+        spots = opened(self.fibres & (cv2.blur(doubt, (3, 3)) > DOUBT + self.usual_doubt), 5)
+        if found := components(spots, 1.2 * PATCH_SHARE * max(self.size(self.ply), SMALL_PLY)):
+            return found
+        inside = _closed(opened(self.ply, 3), 7)
+        doubt = doubt.clip(0, 2.5 * DOUBT) * inside
+        if np.count_nonzero(doubt > DOUBT) < math.sqrt(max(inside.sum(), SMALL_PLY / 4)) / 2:
+            return []
+        grid = Grid(inside.shape, n_angles=max(60, max(inside.shape)))
+        sums, lengths = (
+            votes[:, 1:] + votes[:, :-1] for votes in (hough(doubt, grid), hough(inside, grid))
+        )
+        means = sums / np.maximum(lengths, 1.6 * math.sqrt(max(inside.sum(), SMALL_PLY / 4)))
+        if means.max() < DOUBT:
+            return []
+        turn, place = np.unravel_index(means.argmax(), means.shape)
+        band = np.zeros((grid.n_angles, grid.n_rho))
+        band[turn, place : place + 2] = 1
+        return [inside & (backproject(band, grid) > 0)]
 
     def _is_open(self, cells: Cells) -> bool:
         """Say if enough of a region's outline lies on the border of what counts."""

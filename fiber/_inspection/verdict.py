@@ -267,7 +267,7 @@ class _Judge:
         place = f"the area {self._named(hole)}"
         if self.areas.fibres[hole.cells].mean() > 0.5:
             if (self.map.cloth[hole.cells].mean() > 0.5) == (planned > 1):
-                return f"{place} has fibres in other directions: look at it"
+                return f"{place} may have fibres in another direction: look at it"
             seen = "one family where two are" if planned > 1 else "two families where one is"
             return f"{place} shows {seen} planned: check the material"
         return f"{place} could not be verified: remove any paper or film; or {RETAKE}"

@@ -23,7 +23,7 @@ STEPS_AN_EXAMPLE = {256: 1, 512: 16}  # by its side
 LARGE_EVERY = 8  # steps
 HEAD_START = 1500  # steps' worth of examples with which the pool begins
 # The last part of a run draws on a smaller, fresh pool, of which this share is hard faults.
-FINISH, FINISH_POOL, DRILLS = 0.77, 4000, 0.25
+FINISH, FINISH_POOL, DRILLS = 0.69, 4000, 0.4
 CHECKPOINT_EVERY = 1000
 
 
@@ -55,7 +55,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=WEIGHTS, help="by default the shipped weights")
     parser.add_argument("--checkpoint", type=Path, default=Path("out/default-method.pt"))
-    parser.add_argument("--steps", type=int, default=31_000)
+    parser.add_argument("--steps", type=int, default=35_000)
     parser.add_argument("--cases", type=int, default=6000, help="pictures to fit the judge on")
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()

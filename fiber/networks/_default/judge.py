@@ -21,12 +21,12 @@ RIGHT, NEAR = 5.0, 12.0  # degrees from a true family: a right answer, and one t
 # The share of errors within two sigma, for each of the three angles. The strips' largest are
 # on draped fibres, whose mean depends on where it is taken; on straight ones this covers 95 %.
 WITHIN_TWO_SIGMA = (0.98, 0.9, 0.98)
-INVENTED_COST = 5.0  # of an angle for a picture without any, against one that is refused
+INVENTED_COST = 4.0  # of an angle for a picture without any, against one that is refused
 _LEAST_ORDER = 0.6  # of a family's local angles; those of tree rings have no mean
 _KINDS = {2: make_mat, 3: make_mat, 4: make_chart, 7: make_drill}  # of every eight pictures
 _CLUSTERS = 4  # of each picture
 _HIDDEN, _STEPS = 40, 1500
-_JITTER = 0.3  # standard deviations of noise on the evidence: real materials differ a little
+_JITTER = 0.4  # standard deviations of noise on the evidence: real materials differ a little
 
 
 class Case(NamedTuple):

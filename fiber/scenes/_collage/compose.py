@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -37,6 +38,7 @@ MATERIALS: dict[Draw, tuple[float, float, float]] = {
     plain.grid: (1, 0.1, 0.2),
 }
 _LEFT_ON_TOP: dict[Draw, int] = {plain.featureless: 3, plain.ruler: 5}  # times as often
+_DRILLS = {"shake": 0.09, "strip": 0.2, "patch": 0.1, "cloth": 0.3, "lines": 0.17, "chart": 0.14}
 _SCENE_KINDS = (*["both"] * 5, *["background"] * 3, "longline", "ply_on_ply", "wavy", "woven")
 _LEAST_SIDE = 48
 
@@ -87,16 +89,30 @@ def make_mat(rng: Generator, size: Size) -> Collage:
 
 
 def make_drill(rng: Generator, size: Size) -> Collage:
-    """Draw a ply with a fault that is hard to see: shake, a strip or a small patch."""
-    canvas, angle, luck = Canvas(size), _angle(rng), rng.random()
-    plies: list[Draw] = [*[tapes.stitched] * 3, *[tapes.tape] * (1 if luck < 0.35 else 4)]
-    below = plies[rng.integers(len(plies))](rng, canvas, angle)
-    radiance, cover, parts = below.picture, np.zeros(canvas.shape, np.float32), []
-    if luck >= 0.35:
+    """Draw a fault that is hard to see, or what looks like one.
+
+    The faults are shake, a strip and a small patch; sheared cloth, lasers and charts look alike.
+    """
+    canvas, angle = Canvas(size), _angle(rng)
+    kind = rng.choice(list(_DRILLS), p=list(_DRILLS.values()))
+    if kind == "chart":
+        return make_chart(rng, size)
+    plies: list[Draw] = [*[tapes.stitched] * 3, *[tapes.tape] * (1 if kind == "shake" else 5)]
+    below = (cloth.tow_cloth if kind == "cloth" else plies[rng.integers(len(plies))])(
+        rng, canvas, angle
+    )
+    if kind == "cloth" and rng.random() < 0.25:
+        return _scene(
+            rng, canvas, "woven", shear=rng.uniform(-50, 50), fiber_width=rng.uniform(1, 4)
+        )
+    radiance, parts = below.picture, []
+    cover: Layer = np.zeros(canvas.shape, np.float32)
+    lines = cover
+    if kind in ("strip", "patch"):
         heading, middle = _angle(rng), canvas.point(rng, 0.6)
-        depth = rng.uniform(10, 18) - np.abs(canvas.across(heading, middle))
+        depth = rng.uniform(10, 16) - np.abs(canvas.across(heading, middle))
         turn = rng.choice([-1, 1]) * rng.uniform(15, 90)
-        if luck > 0.7:
+        if kind == "patch":
             distances = np.abs([canvas.across(heading, middle), canvas.along(heading, middle)])
             depth, turn = rng.uniform(30, 60) - distances.max(axis=0), turn / 6 + 5 * np.sign(turn)
             plies += [plain.featureless, plain.page]
@@ -104,8 +120,10 @@ def make_drill(rng: Generator, size: Size) -> Collage:
         cover = soft_step(depth, 0.4)
         radiance = blend(radiance, above.picture * log_uniform(rng, 0.25, 4), cover)
         parts = [(above, cover)]
-    picture, shaken, visible = shoot(rng, canvas, radiance, angle, jolt=luck < 0.25)
-    return Collage(picture, [(below, 1 - cover), *parts], np.zeros_like(cover), shaken, visible)
+    if kind == "lines":
+        radiance, lines = cross_with_lines(rng, canvas, radiance, angle)
+    picture, shaken, visible = shoot(rng, canvas, radiance, angle, jolt=kind == "shake")
+    return Collage(picture, [(below, 1 - cover), *parts], lines, shaken, visible)
 
 
 def _compose(rng: Generator, canvas: Canvas) -> Collage:
@@ -183,14 +201,14 @@ def _outline(rng: Generator, canvas: Canvas) -> Layer:
     return ply_depth(rng, canvas, rng.uniform(0.15, 0.8))
 
 
-def _scene(rng: Generator, canvas: Canvas) -> Collage:
+def _scene(rng: Generator, canvas: Canvas, kind: str = "", **options: Any) -> Collage:
     """One of the scenes that data sets are made of. None has a seed under 2³²."""
     seed = int(rng.integers(2**32, 2**62))
-    if rng.random() < 0.25:
+    if not kind and rng.random() < 0.25:
         kind = str(rng.choice(DIRECTIONLESS_KINDS))
         return Collage(make_directionless(kind, size=canvas.shape, seed=seed), [], None)
-    kind = str(rng.choice(_SCENE_KINDS))
-    scene = render_scene(kind, rng.uniform(0, 180), size=canvas.shape, seed=seed)
+    kind = kind or str(rng.choice(_SCENE_KINDS))
+    scene = render_scene(kind, rng.uniform(0, 180), size=canvas.shape, seed=seed, **options)
     local, cover = scene.local_angle[2::4, 2::4], np.isfinite(scene.local_angle).astype(np.float32)
     families = (np.nan_to_num(local, nan=scene.angle), scene.second_angle)[: 1 + (kind == "woven")]
     return Collage(scene.picture, [(Surface(cover, families), cover)], None)
