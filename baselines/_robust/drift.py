@@ -49,7 +49,7 @@ def fit_drift(strips: Strips) -> Drift | None:
         if sigmas < _LEAST_SIGMAS or power < _FADED * before:
             break
         drift, precision, used = _fit(moments, length, frequency, precision, pulls)
-        if precision == 0:
+        if not 0 < precision < math.inf:  # the squares of all but weightless lines underflow
             break
         weight += precision
         longest, leverage = length, (frequency**2 - _OFF_BAND**2) ** 2 * length

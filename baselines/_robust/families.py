@@ -121,7 +121,7 @@ def measure(
     order = math.hypot(cosine, sine) / weight.sum()
 
     chosen = np.zeros(counts.shape, np.float32)
-    chosen.flat[places] = np.sqrt(weight)
+    np.maximum.at(chosen.reshape(-1), places, np.sqrt(weight, dtype=np.float32) + 1e-20)
     is_cloth = bool(np.average(cells.cloth.take(places), weights=cluster.weight) > 0.5)
     fine = fine_angle(pyramid, mean, chosen / chosen.max(), cells.cell, is_cloth)
 

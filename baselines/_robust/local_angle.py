@@ -16,6 +16,7 @@ _CELL = 8  # pixels of a band between the places that are measured, and lines in
 _APART, _SAMPLES, _SPACING = 14.0, 6, 1.5  # pixels between the strips; their points and spacing
 _OCTAVES = 4
 _PRIOR = 0.02  # the weight of the coarse direction; a clear cell's own is about 1
+_OUTLYING = 1.5  # times the usual power, at which a cell counts half
 _GRAIN = 500  # cells that are worth a thread
 
 
@@ -48,6 +49,9 @@ def _measure(band: Band, steering: NDArray[np.complex64], weights: Floats) -> ND
     moments = np.zeros((4, *turn.shape), np.float32)
     grain = 1 + int(_GRAIN * len(turn) / (np.count_nonzero(weights) + 1))
     parallel(lambda a, b: _compare(band, turn, weights, moments, a, b), len(turn), grain)
+    # A line that the map has missed is stronger than the streaks around it.
+    strengths = moments[3] / np.maximum(weights, 1e-9)
+    moments /= 1 + (strengths * (weights.sum() / (_OUTLYING * moments[3].sum() + 1e-9))) ** 4
     level, sides, _, squares = moments.sum(axis=(1, 2), dtype=np.float64).tolist()
     if level <= 0:
         return np.zeros_like(steering)

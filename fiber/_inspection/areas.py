@@ -72,6 +72,10 @@ class Areas:
         """The area in whole cells."""
         return float(self.map.cover[cells].sum())
 
+    def is_lines(self) -> bool:
+        """Say if the ply is thick with laser lines, and in doubt between them."""
+        return bool(self.map.line[self.ply].mean() > NEAR_LINE / 3 and self.usual_doubt > DOUBT / 2)
+
     def expect_families(self, count: int) -> None:
         """Take out of the ply what shows one family where more are planned, or the other way."""
         self.ply &= self.map.cloth > 0.5 if count > 1 else self.map.cloth < FOREIGN
@@ -185,10 +189,11 @@ class Areas:
             votes = np.bincount((self.map.angle[own] // 5).astype(int) % 36, minlength=36)
             mode = 5 * (votes + np.roll(votes, 1) + np.roll(votes, -1)).argmax() + 2.5
             own &= np.abs(angles.difference(self.map.angle, mode)) < 15
-            vectors = self.map.refine(
-                np.where(own[0], self.map.angle[0], self.map.angle[1]), own.any(axis=0)
-            )
-            vectors = vectors[own.any(axis=0)]
+            start, where = np.where(own[0], self.map.angle[0], self.map.angle[1]), own[0] | own[1]
+            # On a narrow strip, the map blends its direction with the ply's.
+            turns = (0, -6, 6) if np.median(self.strays[own]) > SAME_PLY else (0,)
+            tries = (self.map.refine(start + turn, where)[where] for turn in turns)
+            vectors = max(tries, key=lambda vectors: abs(vectors.sum()))
             total = complex(vectors.sum())
             # Cells up to two apart share their pixels, which triples the error of their sum.
             scatter = 3 * np.linalg.norm((vectors / total).imag) / 2

@@ -238,6 +238,9 @@ class _Judge:
                 f"only {share:.0%} of the picture shows these fibres: {RETAKE}",
                 "too_little",
             )
+        if areas.is_lines():
+            lines = "bright lines, such as a laser's, may be all that runs this way"
+            return Verdict("uncertain", f"{lines}: switch them off, and take it again", "faint")
         if strays:
             self.off = areas.ply
             if verdicts[0].status == "fail" and self.own[0].confidence < SURE_TO_FAIL:

@@ -63,6 +63,7 @@ def trials(network: Network, case: Case, quick: bool) -> Iterator[NDArray[np.flo
 
 def fit_judge(rows: NDArray[np.float64]) -> dict[str, Tensor]:
     """Return the weights of a perceptron that is fitted to the rows of `trials`."""
+    assert np.isfinite(rows).all()
     table = torch.from_numpy(rows).float()
     errors, units, evidence = table[:, :3], table[:, 3:6], table[:, 6:]
     exists = errors[:, 0] < NEAR

@@ -209,6 +209,9 @@ def _scene(rng: Generator, canvas: Canvas, kind: str = "", **options: Any) -> Co
         return Collage(make_directionless(kind, size=canvas.shape, seed=seed), [], None)
     kind = kind or str(rng.choice(_SCENE_KINDS))
     scene = render_scene(kind, rng.uniform(0, 180), size=canvas.shape, seed=seed, **options)
-    local, cover = scene.local_angle[2::4, 2::4], np.isfinite(scene.local_angle).astype(np.float32)
-    families = (np.nan_to_num(local, nan=scene.angle), scene.second_angle)[: 1 + (kind == "woven")]
-    return Collage(scene.picture, [(Surface(cover, families), cover)], None)
+    cover = scene.mask.astype(np.float32)
+    local = scene.local_angle[2::4, 2::4] if kind == "wavy" else scene.angle
+    parts = [(Surface(cover, (local, scene.second_angle)[: 1 + (kind == "woven")]), cover)]
+    if kind == "ply_on_ply":
+        parts.append((Surface(cover, (scene.second_angle,)), 1 - cover))
+    return Collage(scene.picture, parts, None)

@@ -22,7 +22,7 @@ def test_a_sine_wave_comes_back(angle, amplitude, wavelength):
     waviness = local.waviness
     assert waviness.wavelength == pytest.approx(wavelength, rel=0.03)
     assert waviness.amplitude == pytest.approx(amplitude, rel=0.1)
-    assert waviness.spread == pytest.approx(amplitude / math.sqrt(2), rel=0.15)
+    assert waviness.spread == pytest.approx(truth(local.x, local.y).std(), rel=0.1)
     at_largest = angles.difference(truth(waviness.x, waviness.y), waviness.mean)
     assert at_largest == pytest.approx(waviness.largest, abs=0.7)
 
