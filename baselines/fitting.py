@@ -3,9 +3,10 @@
 They are no part of the manual, and may change with the weights.
 """
 
+from houghkit._support.layers import ONE
+
 from ._robust.cells import CELL, LABEL_SIGMA
 from ._robust.direction_map import map_of_grey
-from ._robust.layers import ONE
 from ._robust.local_hough import hough_features
 from ._robust.network import (
     BINS,

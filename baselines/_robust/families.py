@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from houghkit import angles
+from houghkit._support.layers import ONE, ZERO
 
 from .cells import Cells
 from .fine_angle import fine_angle
-from .layers import ONE, ZERO
 from .network import BINS
 from .pyramid import Floats, Pyramid
 

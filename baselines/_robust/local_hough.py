@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from houghkit._support import layers
+from houghkit._support.layers import BINS, POINTS, STEP, WINDOW, Fixed, Floats
 from houghkit._support.threads import parallel
 
-from . import layers
-from .layers import BINS, POINTS, STEP, WINDOW, Fixed, Floats
 from .pyramid import Band
 
 _SCALES = (4, 8, 13)  # cycles a window, at which the three ranges of frequency peak

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
+from houghkit._support import layers
+from houghkit._support.layers import BINS, ONE, Fixed, Floats, Layer, pack
 from houghkit._support.threads import parallel
 
-from . import layers
-from .layers import BINS, LANES, ONE, Fixed, Floats, Layer
 from .local_hough import GRAIN, hough_features
 from .pyramid import Band, Pyramid
 
@@ -36,11 +36,11 @@ class Network:
             return self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
 
         def packed(names: str) -> tuple[Layer, ...]:
-            return tuple(_packed(*layer(name)) for name in names.split())
+            return tuple(pack(*layer(name)) for name in names.split())
 
         filters, bias = layer("filters")
         self._encode = (
-            _packed(filters * INPUT_SCALE * ONE, bias),
+            pack(filters * INPUT_SCALE * ONE, bias),
             *packed("cells down coarser ring_in ring_coarser from_rings"),
         )
         (self._widen,) = packed("context1")
@@ -48,7 +48,7 @@ class Network:
         # A transposed convolution is a plain one for each of its rows, with two cells of outputs.
         up, bias = layer("up")
         rows = up.transpose(2, 3, 1, 0).reshape(2, -1, len(up), 1, 1)
-        self._decode = (*(_packed(row, np.tile(bias, 2)) for row in rows), *packed("skip head"))
+        self._decode = (*(pack(row, np.tile(bias, 2)) for row in rows), *packed("skip head"))
 
     def descend(self, pyramid: Pyramid) -> Iterator[tuple[int, Floats, Fixed]]:
         """Yield each level, its cells' probabilities and its Hough layer, all with margins."""
@@ -77,15 +77,6 @@ class Network:
         ):
             parallel(stage, rows, 1 + GRAIN // columns)
         return state, out
-
-
-def _packed(weights: Floats, bias: Floats) -> Layer:
-    spare = -len(weights) % LANES
-    taps = np.pad(weights.transpose(0, 2, 3, 1).reshape(len(weights), -1), ((0, spare), (0, 0)))
-    # As fine as it can be, if no input is to overflow a sum of 32 bits.
-    unit = max(np.abs(taps).sum(axis=1).max() / (2**16 - taps.shape[1]), np.abs(taps).max() / 32767)
-    groups = np.rint(taps / unit).astype(np.int16).reshape(-1, LANES, taps.shape[1] // 2, 2)
-    return groups.swapaxes(1, 2).copy(), np.pad(bias, (0, spare)), np.float32(unit / ONE)
 
 
 @cache

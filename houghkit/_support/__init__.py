@@ -5,6 +5,7 @@ pictures  What counts as a picture and a mask, and their limits
 grey      Any picture as float32 grey of a moderate scale
 jit       The one way in which kernels are compiled
 threads   The pool on which kernels run side by side
+layers    The kernels of the networks that run without torch
 votes     The Hough kernels without their checks
 inputs    From the paths that a user names to a list of pictures
 batch     One job on many files, in order, on any executor

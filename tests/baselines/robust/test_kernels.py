@@ -8,11 +8,10 @@ from numpy.testing import assert_allclose
 from scipy import ndimage
 
 from baselines import Pyramid, direction_map
-from baselines._robust import layers
 from baselines._robust.drift import _sum_moments, fit_drift
 from baselines._robust.local_hough import hough_features
-from baselines._robust.network import _packed
 from baselines._robust.strips import _band_pass, _correlate, cut_strips, join, shear
+from houghkit._support import layers
 from houghkit.angles import difference
 from tests.baselines.patterns import fibres
 
@@ -80,7 +79,7 @@ def test_a_convolution_matches_plain_sums_and_cannot_overflow(side, stride, larg
     weights, bias = rng.random((20, 6, side, side), np.float32), rng.random(20, np.float32)
     source = rng.integers(largest // 2, largest, (5, 19, 6), np.int16)
     out = np.ones((8, 32), np.float32)
-    layers.add_convolution(source, 1, 2, side, stride, _packed(weights, bias), out)
+    layers.add_convolution(source, 1, 2, side, stride, layers.pack(weights, bias), out)
     for x in range(8):
         window = source[1 : 1 + side, 2 + stride * x :][:, :side] / layers.ONE
         assert_allclose(out[x, :20], 1 + bias + np.einsum("oiyx,yxi", weights, window), rtol=1e-3)

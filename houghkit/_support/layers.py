@@ -1,4 +1,4 @@
-"""The network's kernels, on arrays of (rows, columns, channels). They trust their shapes.
+"""The fitted networks' kernels, on arrays of (rows, columns, channels). They trust their shapes.
 
 Nearly all of the time goes into one step of a matrix product, which is written in explicit
 vectors. Its inputs are 16-bit fixed point, which processors multiply twice as fast as floats.
@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from houghkit._support.jit import kernel
+from .jit import kernel
 
 Floats = NDArray[np.float32]
 Fixed = NDArray[np.int16]
@@ -30,6 +30,16 @@ BINS = 36  # directions, 5° apart
 ZERO = 1.6  # what the Hough layer takes from twice the root of an amplitude
 
 _EPSILON = 0.01  # of the layer normalisation
+
+
+def pack(weights: Floats, bias: Floats) -> Layer:
+    """Lay out a convolution's weights, as torch has them, for the kernels."""
+    spare = -len(weights) % LANES
+    taps = np.pad(weights.transpose(0, 2, 3, 1).reshape(len(weights), -1), ((0, spare), (0, 0)))
+    # As fine as it can be, if no input is to overflow a sum of 32 bits.
+    unit = max(np.abs(taps).sum(axis=1).max() / (2**16 - taps.shape[1]), np.abs(taps).max() / 32767)
+    groups = np.rint(taps / unit).astype(np.int16).reshape(-1, LANES, taps.shape[1] // 2, 2)
+    return groups.swapaxes(1, 2).copy(), np.pad(bias, (0, spare)), np.float32(unit / ONE)
 
 
 @intrinsic
@@ -129,6 +139,32 @@ def _rectify(source: Floats, out: Fixed) -> None:
     values, result = source.reshape(-1), out.reshape(-1)
     for i in range(values.size):
         result[i] = _fixed(max(values[i], np.float32(0)))
+
+
+@kernel(fastmath=True)
+def convolve(
+    source: Fixed, side: int, stride: int, layer: Layer, skip: Fixed, out: Fixed, phase: int
+) -> None:
+    """Set `out` to the positive part of a convolution plus `skip`, which may be empty.
+
+    The arrays have a frame of one point, and a spare row below it. Where `out` has twice the rows
+    of `source`, this sets the even or the odd ones, by `phase`, with two points for each window.
+    """
+    up, corner = 1 + (len(out) > len(source)), int(side == 1)
+    columns, size = (out.shape[1] - 2) // up, (out.shape[1] - 2) * out.shape[2]
+    row = np.empty((columns + -columns % POINTS, layer[1].size), np.float32)
+    values = row.reshape(-1)
+    for y in range((len(out) - 3) // up):
+        for j in range(values.size):
+            values[j] = 0
+        add_convolution(source, y * stride + corner, corner, side, stride, layer, row)
+        if skip.size:
+            added = skip[1 + up * y + phase].reshape(-1)[out.shape[2] :]
+            for j in range(size):
+                values[j] += np.float32(added[j]) * np.float32(1 / ONE)
+        result = out[1 + up * y + phase].reshape(-1)[out.shape[2] :]
+        for j in range(size):
+            result[j] = _fixed(max(values[j], np.float32(0)))
 
 
 @kernel
