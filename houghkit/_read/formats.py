@@ -4,17 +4,18 @@ import logging
 import os
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import IO, Any
+from typing import IO, Any, BinaryIO, cast
 
 import cv2
 import imagecodecs
+import netpbmfile
 import numpy as np
 import simplejpeg
 from numpy.typing import NDArray
-from PIL import Image, JpegImagePlugin
+from PIL import Image, ImageFile, JpegImagePlugin
 
 from .._support.pictures import MAX_PIXELS
 from .header import (
@@ -31,6 +32,8 @@ from .header import (
 
 NAMES = "PNG, JPEG, TIFF, BMP, WebP, HEIC, AVIF, GIF, JPEG 2000, PNM"
 _PILLOW_FORMATS = ("BMP", "WEBP", "GIF", "PPM", "JPEG2000", "AVIF")
+_BMP_ORDERS = {"BGR": cv2.COLOR_BGR2RGB, "BGRX": cv2.COLOR_BGRA2RGB}
+_SEVERAL = "holds several pictures: save each on its own"
 _ANIMATION = "is an animation of several frames: save each on its own"
 # libjpeg's words for picture data that is lost, and for bytes that are left over.
 _LOST = re.compile(r"premature end|bad \w+ code|instead of RST|inconsistent progression", re.I)
@@ -53,14 +56,12 @@ def open_png(file: IO[bytes]) -> Iterator[Header]:
     if int.from_bytes(chunks.get(b"acTL", b"")[:4]) > 1:
         raise Refused(_ANIMATION)
     width, height = struct.unpack_from(">II", chunks[b"IHDR"])
-    tags = exif_tags(chunks.get(b"eXIf"))
-    yield Header(
-        height,
-        width,
+    density = struct.unpack_from(">II", chunks.get(b"pHYs", bytes(8)))
+    yield _header(
+        (width, height),
         lambda: imagecodecs.png_decode(_content(file)),
-        orientation_of(tags),
-        aspect_of(*struct.unpack_from(">II", chunks.get(b"pHYs", bytes(8)))),
-        captured=capture_time(tags),
+        chunks.get(b"eXIf"),
+        density,
     )
 
 
@@ -92,13 +93,7 @@ def open_jpeg(file: IO[bytes]) -> Iterator[Header]:
         pixels = decode_jpeg(_content(file), "GRAY" if image.mode == "L" else "RGB")
         return _by_pillow(image) if pixels is None else pixels
 
-    tags = exif_tags(image.info.get("exif"))
-    aspect = aspect_of(*image.info.get("jfif_density", (1, 1)))
-    if aspect == 1:
-        aspect = aspect_of(tags.get(X_RESOLUTION), tags.get(Y_RESOLUTION))
-    yield Header(
-        image.height, image.width, decode, orientation_of(tags), aspect, captured=capture_time(tags)
-    )
+    yield _header(image.size, decode, image.info.get("exif"), image.info.get("jfif_density"))
 
 
 def decode_jpeg(data: bytes, colours: str) -> NDArray[np.uint8] | None:
@@ -130,19 +125,13 @@ def open_other(file: IO[bytes]) -> Iterator[Header]:
         return
     if getattr(image, "is_animated", False):
         raise Refused(_ANIMATION)
-    decoders = {
+    decoders: dict[str, Callable[[], NDArray[Any]]] = {
         "JPEG2000": lambda: imagecodecs.jpeg2k_decode(_content(file)),
-        "PPM": lambda: _by_opencv(_content(file)),
+        "PPM": partial(_pnm_samples, image, file),
+        "BMP": partial(_bmp_samples, image, file),
     }
-    tags = exif_tags(image.info.get("exif"))
-    yield Header(
-        image.height,
-        image.width,
-        decoders.get(image.format or "", partial(_by_pillow, image)),
-        orientation_of(tags),
-        aspect_of(*image.info.get("dpi", (1, 1))),
-        captured=capture_time(tags),
-    )
+    decode = decoders.get(image.format or "", partial(_by_pillow, image))
+    yield _header(image.size, decode, image.info.get("exif"), image.info.get("dpi"))
 
 
 def _heif_header(file: IO[bytes]) -> Header:
@@ -150,30 +139,52 @@ def _heif_header(file: IO[bytes]) -> Header:
 
     heif = pi_heif.open_heif(_content(file), convert_hdr_to_8bit=False)
     if len(heif) > 1:
-        raise Refused("holds several pictures: save each on its own")
-    width, height = heif.size
-    tags = exif_tags(heif.info.get("exif"))
-    return Header(
-        height,
-        width,
-        lambda: np.asarray(heif),
-        orientation_of(tags),
-        is_turned=True,
-        captured=capture_time(tags),
-    )
+        raise Refused(_SEVERAL)
+    header = _header(heif.size, lambda: np.asarray(heif), heif.info.get("exif"))
+    return header._replace(is_turned=True)
+
+
+def _header(
+    size: tuple[int, int],
+    decode: Callable[[], NDArray[Any]],
+    exif: bytes | None,
+    density: tuple[Any, ...] | None = None,
+) -> Header:
+    """The pixels' shape is that of the format's own `density`, or else of the EXIF."""
+    tags = exif_tags(exif)
+    aspect = aspect_of(*density or (1, 1))
+    if aspect == 1:
+        aspect = aspect_of(tags.get(X_RESOLUTION), tags.get(Y_RESOLUTION))
+    width, height = size
+    return Header(height, width, decode, orientation_of(tags), aspect, captured=capture_time(tags))
 
 
 def _by_pillow(image: Image.Image) -> NDArray[Any]:
-    mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
+    mode = {"1": "L", "L": "L", "LA": "L", "F": "F"}.get(image.mode, "RGB")
     mode += "A" * image.has_transparency_data
     return np.asarray(image if image.mode == mode else image.convert(mode))
 
 
-def _by_opencv(data: bytes) -> NDArray[Any]:
-    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
-    if pixels is None:
-        raise ValueError("its pixels cannot be decoded")
-    return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)
+def _pnm_samples(image: Image.Image, file: IO[bytes]) -> NDArray[Any]:
+    if image.mode in ("1", "F"):
+        return _by_pillow(image)
+    file.seek(0)
+    samples = netpbmfile.imread(cast(BinaryIO, file))
+    if samples.size > image.width * image.height * len(image.getbands()):
+        raise Refused(_SEVERAL)
+    return samples.astype(samples.dtype.newbyteorder("="), copy=False)
+
+
+def _bmp_samples(image: ImageFile.ImageFile, file: IO[bytes]) -> NDArray[Any]:
+    """True colour is taken from where Pillow says it lies: its own unpacking copies it thrice."""
+    codec, _, offset, layout = image.tile[0]
+    if codec != "raw" or not isinstance(layout, tuple) or layout[0] not in _BMP_ORDERS:
+        return _by_pillow(image)
+    order, stride, direction = layout
+    shape = image.height, image.width, len(order)
+    stored = np.ndarray(shape, np.uint8, _content(file), offset, (stride, len(order), 1))
+    pixels = cv2.cvtColor(stored, _BMP_ORDERS[order])
+    return pixels if direction > 0 else cv2.flip(pixels, 0, pixels)
 
 
 def _content(file: IO[bytes]) -> bytes:

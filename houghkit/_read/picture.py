@@ -84,10 +84,9 @@ class Picture:
 def make_picture(header: Header) -> Picture:
     """Decode a picture, turn it upright and take off its alpha."""
     samples = header.decode()
-    aspect = header.aspect
     if not header.is_turned:
         samples = upright(samples, header.orientation)
-        aspect = 1 / aspect if _TURNS[header.orientation][0] else aspect
+    aspect = 1 / header.aspect if _TURNS[header.orientation][0] else header.aspect
     opaque = None
     if samples.ndim == 3 and samples.shape[2] in (2, 4):
         alpha = np.ascontiguousarray(samples[..., -1])

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import islice
 from typing import IO, Any
@@ -20,8 +20,6 @@ from .header import (
     ORIENTATION,
     TAKEN,
     TAKEN_ZONE,
-    X_RESOLUTION,
-    Y_RESOLUTION,
     Header,
     Refused,
     aspect_of,
@@ -29,6 +27,7 @@ from .header import (
     orientation_of,
 )
 from .picture import upright
+from .voxel import resolutions, voxel_size
 
 MAX_PAGES = 64  # that are looked at; no pyramid has so many levels
 MAX_THUMBNAIL = 256  # pixels a side
@@ -48,7 +47,12 @@ def open_tiff(file: IO[bytes]) -> Iterator[Header]:
         page = _main_page(tiff)
         if has_channels(page):
             raise Refused(_STACK)
-        yield page_header(page)._replace(captured=_capture_time(page))
+        header = page_header(page)._replace(captured=_capture_time(page))
+        with suppress(SyntaxError, ValueError):  # A broken description takes no pixel away.
+            (_, height, width), _ = voxel_size(tiff, page, False)
+            if height * width > 0:
+                header = header._replace(aspect=aspect_of(height, width))
+        yield header
 
 
 def _capture_time(page: TiffPage) -> str | None:
@@ -79,16 +83,6 @@ def page_header(page: TiffPage) -> Header:
         orientation,
         aspect_of(*resolutions(page)),
     )
-
-
-def resolutions(page: TiffPage) -> list[float]:
-    """Return the pixels a unit along x and y, or 0 where the page does not say."""
-    return [_fraction(page.tags.valueof(tag, (0, 1))) for tag in (X_RESOLUTION, Y_RESOLUTION)]
-
-
-def _fraction(rational: Any) -> float:
-    is_pair = isinstance(rational, tuple) and len(rational) == 2 and rational[1]
-    return rational[0] / rational[1] if is_pair else 0.0
 
 
 def _main_page(tiff: tifffile.TiffFile) -> TiffPage:

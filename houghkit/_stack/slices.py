@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,24 @@ def list_slices(folder: Path) -> tuple[Path, ...]:
             f"the folder {folder} holds several series of slices, such as those of {one.name} and "
             f"{other.name}: give each a folder of its own"
         )
+    _refuse_gap(series[0])
     return tuple(series[0])
+
+
+def _refuse_gap(files: Sequence[Path]) -> None:
+    """Where a slice is missing, the fibres would jump and all later layers lie too low."""
+    columns = zip(*(_NUMBER.findall(file.stem) for file in files), strict=False)
+    counters = [column for column in columns if len(set(column)) > 1]
+    if len(counters) != 1:
+        return
+    steps = [int(after) - int(before) for before, after in pairwise(counters[0])]
+    ((usual, count),) = Counter(steps).most_common(1)
+    for step, (before, after) in zip(steps, pairwise(files), strict=True):
+        if 2 * count > len(steps) and step >= 2 * usual > 0:
+            raise ValueError(
+                f"the folder {before.parent} lacks the slices between {before.name} and"
+                f" {after.name}: add them, or number the files evenly"
+            )
 
 
 def raw_layout(path: Path, shape: Sequence[int] | None, dtype: Any, offset: int) -> Layout:

@@ -4,10 +4,9 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
 import numpy as np
-from tifffile import PHOTOMETRIC, RESUNIT, TiffFile, TiffPage, TiffPageSeries
+from tifffile import PHOTOMETRIC, TiffFile, TiffPage, TiffPageSeries
 
 from .._read import check_header, decoding
 from .._read.header import Header, Refused
@@ -18,23 +17,11 @@ from .._read.tiff import (
     is_preview,
     is_stack,
     page_header,
-    resolutions,
 )
+from .._read.voxel import voxel_size
 from .._support.batch import reserve
 from .planes import Layout, PictureFiles, Planes, RawPlanes
 
-_METRES: dict[str | None, float] = {
-    **{"m": 1, "cm": 1e-2, "mm": 1e-3, "µm": 1e-6, "nm": 1e-9, "Å": 1e-10, "pm": 1e-12},
-    "in": 0.0254,
-}
-_SPELLINGS = {
-    **dict.fromkeys(["um", "micron", "microns", "μm", "\\u00B5m", "\\u00b5m"], "µm"),
-    **{"inch": "in", "meter": "m", "\\u00C5": "Å", "pixel": None, "pixels": None, "": None},
-}
-_TAG_UNITS: dict[int, str] = {
-    **{RESUNIT.INCH: "in", RESUNIT.CENTIMETER: "cm"},
-    **{RESUNIT.MILLIMETER: "mm", RESUNIT.MICROMETER: "µm"},
-}
 _AS_STORED = ((PHOTOMETRIC.MINISBLACK, 1, "YX"), (PHOTOMETRIC.RGB, 3, "YXS"))  # need no converting
 
 
@@ -151,38 +138,7 @@ def _planes(path: Path, tiff: TiffFile, alike: list[TiffPageSeries], planes_a_pa
 
 
 def _voxel(tiff: TiffFile, page: TiffPage, has_slices: bool) -> Any:
-    """Return a voxel's depth, height and width, and their unit."""
-    width, height = (1 / count if count else math.nan for count in resolutions(page))
-    sides: list[tuple[Any, Any]]
-    if tiff.is_ome:
-        pixels = ElementTree.fromstring(tiff.ome_metadata or "").find(".//{*}Pixels")
-        stated = {} if pixels is None else pixels.attrib
-        sides = [
-            (
-                stated.get(f"PhysicalSize{axis}", math.nan),
-                stated.get(f"PhysicalSize{axis}Unit", "µm"),
-            )
-            for axis in "ZYX"
-        ]
-    elif (stated := tiff.imagej_metadata or {}).keys() & {"unit", "spacing"}:
-        unit = stated.get("unit")
-        depth = stated.get("spacing", 1 if has_slices else math.nan)  # ImageJ does not write a 1
-        sides = [
-            (depth, stated.get("zunit", unit)),
-            (height, stated.get("yunit", unit)),
-            (width, unit),
-        ]
-    else:
-        unit = _TAG_UNITS.get(page.resolutionunit)
-        if unit is None and width == height:
-            width = height = math.nan
-        sides = [(math.nan, unit), (height, unit), (width, unit)]
-    units = [_SPELLINGS.get(unit, unit) for _, unit in sides]
-    voxel = [
-        abs(float(size))
-        * (_METRES[unit] / _METRES[units[2]] if {unit, units[2]} <= _METRES.keys() else 1)
-        for (size, _), unit in zip(sides, units, strict=True)
-    ]
-    if page_header(page).orientation > 4:
-        voxel[1:] = voxel[:0:-1]
-    return tuple(size if 0 < size < math.inf else math.nan for size in voxel), units[2]
+    """Return a voxel's depth, and its height and width in the upright picture, and their unit."""
+    (depth, height, width), unit = voxel_size(tiff, page, has_slices)
+    is_transposed = page_header(page).orientation > 4
+    return (depth, width, height) if is_transposed else (depth, height, width), unit

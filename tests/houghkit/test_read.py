@@ -315,3 +315,59 @@ def test_the_capture_time(tmp_path, suffix, taken, zone, expected):
     exif[34665] = {36867: taken, 36881: zone}
     Image.new("RGB", (8, 8)).save(path := tmp_path / f"picture{suffix}", exif=exif.tobytes())
     assert read_picture(path).captured == expected
+
+
+@pytest.mark.parametrize("suffix", [".png", ".jpg", ".webp", ".avif"])
+@pytest.mark.parametrize(("orientation", "aspect"), [(1, 2), (6, 0.5)])
+def test_resolutions_in_the_exif_give_the_pixels_shape(tmp_path, suffix, orientation, aspect):
+    exif = Image.Exif()
+    exif.update({274: orientation, 282: 200, 283: 100})
+    Image.fromarray(RGB).save(tmp_path / f"a{suffix}", exif=exif)
+    assert read_picture(tmp_path / f"a{suffix}").aspect == aspect
+
+
+def test_a_microscopes_sizes_give_the_pixels_shape(tmp_path):
+    sizes = {"PhysicalSizeX": 500, "PhysicalSizeXUnit": "nm", "PhysicalSizeY": 1}
+    tifffile.imwrite(tmp_path / "a.ome.tif", RGB[..., 0], metadata=sizes)
+    assert read_picture(tmp_path / "a.ome.tif").aspect == pytest.approx(2)
+    tifffile.imwrite(tmp_path / "a.tif", RGB, description="<?xml <OME></OME>", metadata=None)
+    assert_same(read_image(tmp_path / "a.tif"), RGB)
+
+
+@pytest.mark.parametrize(
+    ("data", "pixels"),
+    [
+        (b"P1\n# a remark\n3 1\n010", np.uint8([[255, 0, 255]])),
+        (b"P4 3 1\n\x40", np.uint8([[255, 0, 255]])),
+        (b"P2 3 1 1000 1 2 1000", np.uint16([[1, 2, 1000]])),
+        (b"P3 1 1 255 1 2 3", np.uint8([[[1, 2, 3]]])),
+        (b"P5 3 1 255\n\n# \n", np.uint8([[10, 35, 32]])),
+        (b"P5 1 2 1023\n\0\1\3\0", np.uint16([[1], [768]])),
+        (b"Pf\n1 2\n-1\n" + struct.pack("<2f", 0.5, 300), np.float32([[300], [0.5]])),
+    ],
+    ids=lambda value: value[:2].decode() if isinstance(value, bytes) else "",
+)
+def test_each_kind_of_pnm_is_read_whole_or_refused_in_silence(tmp_path, capfd, data, pixels):
+    (tmp_path / "a").write_bytes(data)
+    assert_same(read_image(tmp_path / "a"), pixels)
+    (tmp_path / "a").write_bytes(data[:-5] if data[1:2] == b"2" else data.rstrip(b"\n")[:-1])
+    with pytest.raises(OSError, match="cut short"):
+        read_image(tmp_path / "a")
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_pnm_of_several_pictures_is_refused(tmp_path):
+    (tmp_path / "a").write_bytes((b"P6 40 24 255\n" + RGB.tobytes()) * 2)
+    with pytest.raises(ValueError, match="several pictures"):
+        read_image(tmp_path / "a")
+
+
+@pytest.mark.parametrize("width", [1, 6, 7, 8])
+@pytest.mark.parametrize("samples", [3, 4])
+@pytest.mark.parametrize("down", [1, -1])
+def test_true_colour_bmp_in_either_order_of_rows(tmp_path, width, samples, down):
+    stored = np.dstack([RGB[..., ::-1], RGB])[::down, :width, :samples]
+    rows = b"".join(row.tobytes() + bytes(-row.size % 4) for row in stored)
+    header = struct.pack("<2s4IiiHH24x", b"BM", 0, 0, 54, 40, width, -24 * down, 1, 8 * samples)
+    (tmp_path / "a").write_bytes(header + rows)
+    assert_same(read_image(tmp_path / "a"), RGB[:, :width])

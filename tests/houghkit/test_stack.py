@@ -221,3 +221,13 @@ def test_pages_of_different_sizes_are_refused(file):
         writer.write(VOLUME[0, 2:])
     with pytest.raises(ValueError, match="different sizes"):
         read_stack(file)
+
+
+@pytest.mark.parametrize("step", [1, 5])
+def test_a_missing_slice_is_named(tmp_path, step):
+    for number in range(0, 6 * step, step):
+        tifffile.imwrite(tmp_path / f"scan2_{number}.tif", np.full((3, 5), number, np.uint8))
+    assert read_stack(tmp_path).data[:, 0, 0].tolist() == list(range(0, 6 * step, step))
+    (tmp_path / f"scan2_{2 * step}.tif").unlink()
+    with pytest.raises(ValueError, match=f"between scan2_{step}.tif and scan2_{3 * step}.tif"):
+        read_stack(tmp_path)
