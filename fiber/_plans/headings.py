@@ -13,8 +13,9 @@ _SYNONYMS = {
         "target angle, planned angle, target1, target 1, nominal angle, target orientation,"
         " nominal orientation, sollwinkel",
         "orientation, ply orientation, fibre orientation, fiber orientation, ply angle, nominal,"
-        " orient, orientierung",
+        " orient, orientierung, orientation angle, layup angle, lay-up angle, ply direction",
         "angle, fibre angle, fiber angle, direction, fibre direction, fiber direction, winkel",
+        "dir, fibre dir, fiber dir, warp direction, θ, theta, faserrichtung, faserwinkel",
     ],
     "target2": ["target 2, second target"],
     "ply": ["ply no, ply number, ply nr", "layer, layer no, layer number, lage"],
@@ -25,7 +26,8 @@ _SYNONYMS = {
 }
 # All of these rank alike, so that of two limits neither is passed over.
 _TOLERANCE = re.compile(
-    r"(?:(?:angle|angular|orientation|target) )?(?:tol|tolerances?|tolérance|toleranz|tolerancia)"
+    r"(?:(?:angle|angular|orientation|target|general|default) )?"
+    r"(?:tol|tolerances?|tolérance|toleranz|tolerancia)"
     r"|(?:allowed|allowable|permitted|permissible|max|maximum) (?:deviation|dev|error)"
     r"|winkeltoleranz"
 )

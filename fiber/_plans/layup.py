@@ -88,7 +88,8 @@ def _respell(code: str) -> str:
     if re.search("[¹²³⁴-⁹]", code):
         raise ValueError("write a count of plies below the line, as in 0_2, not above it")
     # The halves of 15° and 45° are angles; after any other number, ½ is half a ply.
-    code = plain(re.sub(r"(?<![0-9_])(7|22|37|52|67|82|112|157) ?½", r"\1.5", code))
+    halved = r"(?<![0-9_.])(7|22|37|52|67|82|112|157)(?: ?½|[ -]1[/⁄]2(?![0-9]))"
+    code = plain(re.sub(halved, r"\1.5", code))
     code = re.sub(rf"[a-z](?:{_BAR}[a-z])+", lambda word: word[0].replace(_BAR, ""), code)
     for pattern, replacement in _RESPELLINGS:
         code = re.sub(pattern, replacement, code)
@@ -98,6 +99,10 @@ def _respell(code: str) -> str:
             " mid-plane, or +2 for a ply of 2°"
         )
     if not _SEPARATOR.search(code):
+        if re.search("[0-9°] - [0-9]", code):
+            raise ValueError(
+                "a dash between two angles is ambiguous: write 0/45, or 0/-45 for a minus"
+            )
         return re.sub(r"(?<=[0-9°]) (?=[-+±∓0-9])", "/", code)
     # Beside another separator the comma of 22,5 is a decimal one, and that of (15,75) is not.
     if re.search("[/;|]", code):

@@ -149,3 +149,14 @@ def test_any_text_gives_plies_or_a_value_error(code):
         plies = parse_layup(code)
         assert 1 <= len(plies) <= MAX_PLIES
         assert all(0 <= a < 180 for ply in plies for a in (ply if type(ply) is tuple else [ply]))
+
+
+@pytest.mark.parametrize("angle", ["22½", "22 1/2", "22-1/2", "22 1⁄2°"])
+def test_half_of_45_degrees_is_no_half_ply(angle):
+    assert parse_layup(f"[0/{angle}]s") == [0, 22.5, 22.5, 0]
+
+
+@pytest.mark.parametrize("code", ["0 - 45 - 90", "[0° – 45°]s"])
+def test_a_dash_between_plies_is_not_taken_for_a_minus(code):
+    with pytest.raises(ValueError, match="dash between two angles is ambiguous"):
+        parse_layup(code)

@@ -123,6 +123,19 @@ def test_a_tolerance_under_any_usual_heading(folder, heading):
         ("file;target;Min;Max\nply1;135;134;136", "column 'Min' could be"),
         ("file;;target\nply1;1,5°;0", "column 2 could be"),
         ("file;target;Note\nply1;0;keep within ±1°", "column 'Note' could be"),
+        ("file;target;Note\nply1;0;max 1° off", "column 'Note' could be"),
+        *(
+            (f"file;target;Range\nply1;0;{ends}", "column 'Range' could be")
+            for ends in ["-1..1", "44 to 46", "134°–136°", "-0,5…+0,5"]
+        ),
+        *(
+            (f"{title}\nfile;target\nply1;0", "line 1: .* seems to state")
+            for title in ["All plies +/- 1", "Angles within 1.5°", "Max. Abweichung 1°"]
+        ),
+        ("file;target\nply1;0\nTolerance;1", "line 3: .* seems to state"),
+        ("file;target\nply1;0\nMax. dev.:;±1", "line 3: .* seems to state"),
+        ("Tolerance ±1°\nfile;target;tol\nply1;0\nply2;0;5", "line 1: .* seems to state"),
+        ("file;target;tol;note\nply1;0;;±1°\nply2;0;5", "line 2: .* seems to state"),
         ("Tolerance:;1\nfile;target\nply1;0", "line 1: .* seems to state a tolerance"),
     ],
 )
@@ -210,3 +223,20 @@ def test_a_ply_beside_the_core_is_no_core(folder):
 def test_ply_numbers_that_were_saved_as_floats(folder):
     (first, *_) = matched(folder, "ply,file,target\n7.0,ply1,0")
     assert (first.number, first.name) == (7, "7")
+
+
+def test_a_row_that_gives_the_limit_is_no_ply(folder):
+    (folder / "plan.csv").write_text("ply;target\n1;0\n2;45\n3;90\nGeneral tolerance;1")
+    plies = inspect(folder, plan=folder / "plan.csv", tolerance=1).plies
+    assert [ply.targets for ply in plies] == [(0,), (45,), (90,)]
+
+
+def test_remarks_on_other_things_state_no_limit(folder):
+    title = "[0/±5/±45]s\nThickness 0.2 ±0.02\nStore at max 5 °C\nTrim within 2 mm"
+    plies = matched(folder, f"{title}\nfile;target;tol;cure\nply1;0;;2\nply2;0;1;2")
+    assert [ply.tolerance for ply in plies[:2]] == [3, 1]
+
+
+@pytest.mark.parametrize("heading", ["Ply direction", "Orientation angle", "Fibre Dir.", "θ (°)"])
+def test_a_target_under_any_usual_heading(folder, heading):
+    assert matched(folder, f"File;{heading}\nply1.png;45")[0].targets == (45,)
