@@ -105,3 +105,10 @@ def test_each_of_several_cameras_is_compared_with_itself(tmp_path):
         "ply,file,target\n1,ply1.png,0\n1,ply2.png,0\n2,ply1b.png,0\n2,ply2b.png,0\n"
     )
     assert [row.reason for row in inspect(plan=plan)] == ["", "", "no_new_ply", "no_new_ply"]
+
+
+def test_a_long_name_takes_a_line_of_its_own(tmp_path):
+    names = "short.png", "Wing skin 0042, ply 3, after the second debulk.png"
+    page = Page(inspect([save(tmp_path / name, ply(0)) for name in names]), tmp_path)
+    assert ["title" in row.get("class", "") for row in page.find("tr")][-2:] == [True, False]
+    assert [cell["colspan"] for cell in page.find("td") if "colspan" in cell][-2:] == ["6", "2"]
