@@ -19,7 +19,7 @@ test: .venv/test
 bench: .venv/bench
 	"$(BIN)/python" examples/benchmarks/everything.py
 
-# Fits the default method anew, on generated scenes: about an hour on one core.
+# Fits the default method anew, on generated scenes: about two hours on one core.
 weights: .venv/test
 	"$(BIN)/python" -m fiber.networks._default
 

@@ -6,6 +6,7 @@ They are no part of the manual, and may change with the weights.
 from houghkit._support.layers import ONE
 
 from ._robust.cells import CELL, LABEL_SIGMA
+from ._robust.cues import CUES, SINES, find_cues
 from ._robust.direction_map import map_of_grey
 from ._robust.local_hough import hough_features
 from ._robust.network import (
@@ -21,11 +22,14 @@ from ._robust.network import (
     Network,
 )
 from ._robust.pyramid import Pyramid
+from ._robust.sorter import CLASSES
 
 __all__ = [
     "BINS",
     "CELL",
+    "CLASSES",
     "CLOTH",
+    "CUES",
     "INPUT_SCALE",
     "LABEL_SIGMA",
     "LINE",
@@ -34,9 +38,11 @@ __all__ = [
     "OUTPUTS",
     "PRINT",
     "SHAKEN",
+    "SINES",
     "WEIGHTS",
     "Network",
     "Pyramid",
+    "find_cues",
     "hough_features",
     "map_of_grey",
 ]  # fmt: skip

@@ -13,6 +13,7 @@ from houghkit._support.grey import moderate_grey
 
 from .._orientation import Orientation, Within, is_within
 from .cells import Cells, read_cells
+from .cues import find_cues
 from .families import Cluster, Judgement, Measurement, find_clusters, judge, measure
 from .local_angle import local_vectors
 from .network import Network, shipped
@@ -91,6 +92,18 @@ class DirectionMap(Cells):
         second = (self.strength[1] > 0.5) & (off[1] < off[0])
         chosen, strengths = (np.where(second, b, a) for a, b in (self.angle, self.strength))
         return chosen, strengths
+
+    def sort(self, *directions: float) -> Floats:
+        """Return how likely each cell is to show this direction, other fibres, and no fibres.
+
+        The result is (3, rows, columns). Give two directions for cloth. Print counts as no fibres,
+        and a laser line or a gap as what it lies on. A turn of under 5° is not told apart.
+        """
+        if len(directions) not in (1, 2) or not np.isfinite(directions).all():
+            raise ValueError(f"give one direction or two, in degrees; got {directions}")
+        rows, columns = self.cover.shape
+        cues = find_cues(self.pyramid, self, [angle % 180 for angle in directions])
+        return self.network.sorter(cues)[:, :rows, :columns]
 
     def refine(self, angle: Floats, where: ArrayLike) -> NDArray[np.complex64]:
         """Measure finely along each cell's `angle`, in the cells that `where` chooses or weighs.

@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Iterator, Mapping
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from houghkit._support.threads import parallel
 
 from .local_hough import GRAIN, hough_features
 from .pyramid import Band, Pyramid
+from .sorter import Sorter
 
 WEIGHTS = Path(__file__).with_name("weights.safetensors")
 INPUT_SCALE = 1 / 32
@@ -49,6 +50,11 @@ class Network:
         up, bias = layer("up")
         rows = up.transpose(2, 3, 1, 0).reshape(2, -1, len(up), 1, 1)
         self._decode = (*(pack(row, np.tile(bias, 2)) for row in rows), *packed("skip head"))
+
+    @cached_property
+    def sorter(self) -> Sorter:
+        """The second, smaller network, which reads this one's map."""
+        return Sorter(self.weights)
 
     def descend(self, pyramid: Pyramid) -> Iterator[tuple[int, Floats, Fixed]]:
         """Yield each level, its cells' probabilities and its Hough layer, all with margins."""

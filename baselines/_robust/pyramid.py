@@ -2,12 +2,13 @@
 
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from houghkit._support.jit import kernel
 from houghkit._support.threads import parallel
+
+from .inpainting import inpainted
 
 Floats = NDArray[np.float32]
 Band = NDArray[np.int8]
@@ -39,7 +40,7 @@ class Pyramid:
         self.shape = grey.shape
         self._covers: list[NDArray[Any]] = []
         if mask is not None:
-            grey, self._covers = _inpainted(grey, mask)
+            grey, self._covers = inpainted(grey, mask)
         self._greys, self._floors = [grey], [np.zeros(_blocks(grey.shape), np.float32)]
         while not len(self) or (len(self) < MAX_LEVELS and min(self._greys[-1].shape) >= MIN_SIDE):
             self._add_level()
@@ -72,6 +73,10 @@ class Pyramid:
             return self._covers[min(level, len(self._covers) - 1)]
         return np.outer(down, across).astype(np.float32)
 
+    def contrast(self, level: int) -> Floats:
+        """Return the size of a level's finest steps, in cells of 8 of its pixels."""
+        return self._floors[level + 1]
+
     def roughness(self) -> tuple[float, float]:
         """Return two measures that are both small for mere shading, and for no texture.
 
@@ -94,42 +99,6 @@ class Pyramid:
 
 def _blocks(shape: tuple[int, ...]) -> list[int]:
     return [-(-side // _BLOCK) for side in shape]
-
-
-def _inpainted(grey: Floats, mask: NDArray[np.bool_]) -> tuple[Floats, list[NDArray[Any]]]:
-    """Fill what is masked out smoothly, by push and pull. Return also each octave's cover."""
-    down, across = _shading(grey, mask)
-    sums: list[NDArray[Any]] = [(grey - down - across) * mask]
-    covers: list[NDArray[Any]] = [mask]
-    while covers[-1].size > 1:
-        for octaves in sums, covers:
-            finer = octaves[-1].astype(np.float32, copy=False)
-            even = cv2.copyMakeBorder(finer, 0, len(finer) % 2, 0, finer.shape[1] % 2, 0, value=0)
-            octaves.append(cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
-    filled = sums.pop() / covers[-1]
-    for total, cover in zip(sums[::-1], covers[-2::-1], strict=True):
-        wide = cv2.resize(filled, None, fx=2, fy=2)[: len(cover), : cover.shape[1]]
-        # A pixel that is a quarter known needs nothing from farther away.
-        known = cover if cover is mask else np.maximum(cover, 0.25)
-        filled = (
-            np.where(mask, total, wide) if cover is mask else (total - wide * cover) / known + wide
-        )
-    filled += down
-    filled += across
-    return filled, covers
-
-
-def _shading(grey: Floats, mask: NDArray[np.bool_]) -> tuple[Floats, Floats]:
-    """Return the slopes down and across under the mask: were they not kept, its rim would show."""
-    step = 1 + int(grey.size**0.5) // 48
-    y, x = (step * index for index in np.nonzero(mask[::step, ::step]))
-    slopes = np.zeros(3)
-    if len(y) > 16:
-        slopes = np.linalg.lstsq(
-            np.column_stack([y, x, np.ones(len(y))]), grey[y, x].astype(float)
-        )[0]
-    rows, columns = (np.arange(side, dtype=np.float32) for side in grey.shape)
-    return float(slopes[0]) * rows[:, None], float(slopes[1]) * columns
 
 
 @kernel(fastmath=True)

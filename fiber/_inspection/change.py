@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from baselines import DirectionMap, Pyramid
 
 from .._camera.view import View
-from .areas import Cells, components, grown, opened
+from .regions import Cells, components, grown, opened
 
 Floats = NDArray[Any]
 

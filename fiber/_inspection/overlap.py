@@ -6,8 +6,8 @@ import numpy as np
 from baselines import DirectionMap
 
 from .._camera.view import View
-from .areas import Cells, opened
 from .change import changed_cells
+from .regions import Cells, opened
 
 RIM = 0.01  # of the picture's side: so near to where the earlier picture ends, it matches badly
 

@@ -7,12 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 import baselines
-from houghkit import angles
 
-from .areas import components
+from .regions import components
 
 _LEAST_SHARE = 0.15  # a piece under this share of the largest is a scratch on the mould
-_OTHER_PLY = 15.0  # degrees off, from which a cell that is sure of its direction is not this ply
 
 
 def find_ply(image: ArrayLike) -> NDArray[np.bool_]:
@@ -29,12 +27,13 @@ def find_ply(image: ArrayLike) -> NDArray[np.bool_]:
     """
     cells = baselines.direction_map(image)
     (family,), (height, width) = cells.families(), cells.pyramid.shape
-    angle, strength = cells.nearest(family.angle)
-    is_other = (np.abs(angles.difference(angle, family.angle)) > _OTHER_PLY) & (strength > 0.4)
-    share = np.where(is_other, 0, cells.oriented)
-    pieces = components(share > 0.5, 0)
-    if family.reason or not pieces:
+    if family.reason:
         return np.zeros((height, width), bool)
+    directions = [family.angle]
+    if cells.cloth[family.region].mean() > 0.5:
+        directions = [family.angle for family in cells.families(2) if not family.reason]
+    share = cells.sort(*directions)[0]
+    pieces = components(share > 0.5, 0)
     for piece in pieces:
         share[piece] *= piece.sum() >= _LEAST_SHARE * pieces[0].sum()
     levels = (255 * share).astype(np.uint8)

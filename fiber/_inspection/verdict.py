@@ -16,8 +16,9 @@ from houghkit import angles
 from .._camera.lens import Points
 from .._camera.view import View
 from .._methods import DEFAULT_METHOD
-from .areas import SIGMAS, Areas, Cells, Region, grown, opened
+from .areas import SIGMAS, Areas
 from .overlap import new_cells
+from .regions import Cells, Region, grown
 from .row import Evidence, Row, Status
 
 MIN_CONFIDENCE = 0.5
@@ -109,17 +110,18 @@ class _Judge:
             self.families = [measured or settings.measure(view)]
         self.angles = [float(self.plane.rosette.to_part(f.angle)) for f in self.families]
         self.targets = self._paired_targets()
-        self.areas = Areas(self.map, counted, [f.angle for f in self.families if not f.reason])
+        directions = [family.angle for family in self.families if not family.reason]
+        self.areas = Areas(self.map, counted, directions, is_judged)
         self.off = self.holes = np.zeros_like(counted)
 
     def _cut_out(self, view: View, cells: Cells) -> tuple[View, Cells]:
         """The pixels of these cells alone, and the cells among them."""
-        wide, side = grown(cells), self.map.cell
-        left, top, width, height = cv2.boundingRect(wide.view(np.uint8))
+        side = self.map.cell
+        left, top, width, height = cv2.boundingRect(cells.view(np.uint8))
         box = np.s_[top : top + height, left : left + width]
         pixels = np.s_[side * top : side * (top + height), side * left : side * (left + width)]
         picture, self.corner = view.picture[pixels], side * np.array([left, top])
-        mask = wide[box].repeat(side, 0).repeat(side, 1)[: len(picture), : picture.shape[1]]
+        mask = cells[box].repeat(side, 0).repeat(side, 1)[: len(picture), : picture.shape[1]]
         mask = mask if view.mask is None else mask & view.mask[pixels]
         return replace(view, picture=picture, mask=mask), cells[box].copy()
 
@@ -204,7 +206,7 @@ class _Judge:
         least = PLY_SHARE * areas.size(areas.counted)
         pairs = list(zip(self.families, self.targets, strict=True))
         if self.families[0].reason:
-            if areas.size(areas.fibres) < least:
+            if areas.size(areas.other) < least:
                 return None
             return Verdict("uncertain", "the fibres have no one direction", "scattered")
         if np.median(self.map.shaken[areas.ply if areas.ply.any() else areas.counted]) > SHAKEN:
@@ -222,7 +224,7 @@ class _Judge:
             if not f.reason
         ]
         strays = [f for f, aim in zip(self.families, aims, strict=False) if _is_beyond(f, *aim)]
-        if strays and (rivals := areas.on_target(aims)):
+        if strays and (rivals := areas.rivals(aims)):
             self.off = areas.ply
             ours = self._named(Region(areas.ply, strays[0].angle)) if areas.ply.any() else "a line"
             both = f"two directions: {ours}, and {self._named(rivals[0])}"
@@ -231,16 +233,16 @@ class _Judge:
                 f"{both}; if one is the tool or the ply below, {LEAVE_OUT}",
                 "two_directions",
             )
-        if areas.size(opened(areas.ply & ~areas.on_line, 2)) < least:
+        if areas.size(areas.ply) < least:
+            if areas.size(areas.other) >= least and not areas.is_material(areas.other):
+                self.holes = areas.other
+                return self._fault(Region(areas.other))
             share = self._share(areas.ply)
             return Verdict(
                 "uncertain",
                 f"only {share:.0%} of the picture shows these fibres: {RETAKE}",
                 "too_little",
             )
-        if areas.is_lines():
-            lines = "bright lines, such as a laser's, may be all that runs this way"
-            return Verdict("uncertain", f"{lines}: switch them off, and take it again", "faint")
         if strays:
             self.off = areas.ply
             if verdicts[0].status == "fail" and self.own[0].confidence < SURE_TO_FAIL:
@@ -249,31 +251,36 @@ class _Judge:
                 )
             return self._second_opinion(verdicts[0])
 
-        patches = areas.off_target(aims)
-        for patch in patches:
-            self.off, areas.ply = self.off | patch.cells, areas.ply & ~patch.cells
-        areas.expect_families(len(aims))
+        patches = areas.patches(aims)
         is_placed = self.is_compared or self.ply.roi is not None or self.ply.mask is not None
-        holes = areas.unverified(patches, is_placed)
-        for hole in holes:
-            self.holes = self.holes | hole.cells
-        if patches and (not holes or patches[0].cells.sum() >= holes[0].cells.sum() / 2):
-            found = f"a patch at {self._named(patches[0])} lies outside the tolerance"
+        faults = patches + areas.holes(patches, is_placed)
+        for fault in faults:
+            if math.isnan(fault.angle):
+                self.holes = self.holes | fault.cells
+            else:
+                self.off = self.off | fault.cells
+        if faults:
+            return self._fault(max(faults, key=lambda fault: np.count_nonzero(fault.cells)))
+        return self._second_opinion(verdicts[0])
+
+    def _fault(self, region: Region) -> Verdict:
+        """What is wrong with a part of the ply, and what to do."""
+        place = self._named(region)
+        if not math.isnan(region.angle):
+            found = f"a patch at {place} lies outside the tolerance"
             return Verdict(
                 "uncertain", f"{found}: look at it; if it is not this ply, {LEAVE_OUT}", "patch"
             )
-        if holes:
-            return Verdict("uncertain", self._hole_message(holes[0], len(aims)), "hole")
-        return self._second_opinion(verdicts[0])
-
-    def _hole_message(self, hole: Region, planned: int) -> str:
-        place = f"the area {self._named(hole)}"
-        if self.areas.fibres[hole.cells].mean() > 0.5:
-            if (self.map.cloth[hole.cells].mean() > 0.5) == (planned > 1):
-                return f"{place} may have fibres in another direction: look at it"
-            seen = "one family where two are" if planned > 1 else "two families where one is"
-            return f"{place} shows {seen} planned: check the material"
-        return f"{place} could not be verified: remove any paper or film; or {RETAKE}"
+        if self.areas.other[region.cells].mean() < 0.5:
+            found = f"the area {place} could not be verified"
+            return Verdict("uncertain", f"{found}: remove any paper or film; or {RETAKE}", "hole")
+        if self.areas.is_material(region.cells):
+            found = f"the area {place} may have fibres in another direction"
+            return Verdict("uncertain", f"{found}: look at it", "patch")
+        is_cloth = len(self.areas.measured) > 1
+        seen = "one family where two are" if is_cloth else "two families where one is"
+        found = f"the area {place} shows {seen} planned"
+        return Verdict("uncertain", f"{found}: check the material", "material")
 
     def _second_opinion(self, verdict: Verdict) -> Verdict | None:
         """Only the default method tells fibres from a laser line, so it confirms the others."""
@@ -298,8 +305,7 @@ class _Judge:
         )
         unit, size = "", f"{self._share(region.cells):.0%} of the picture"
         if self.plane.unit == "mm":
-            sides = cv2.minAreaRect(np.argwhere(region.cells).astype(np.float32))[1]
-            width, length = (np.sort(sides) + 1) * self.map.cell * self.plane.pitch
+            width, length = np.array(region.sides()) * self.map.cell * self.plane.pitch
             unit, size = " mm", f"{length:.0f} × {width:.0f} mm, {size}"
         place = f"around x={x:z.0f}{unit}, y={y:z.0f}{unit} ({size})"
         if math.isnan(region.angle):

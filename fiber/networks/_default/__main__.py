@@ -15,6 +15,7 @@ from .descent import Descent
 from .examples import make_example
 from .judge import fit_judge, make_case, trials
 from .model import MapNet
+from .sorter import fit_sorter, make_lesson
 
 BATCH = 10
 # An example serves in several steps, since drawing it costs as much as a quarter of a step.
@@ -55,8 +56,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=WEIGHTS, help="by default the shipped weights")
     parser.add_argument("--checkpoint", type=Path, default=Path("out/default-method.pt"))
-    parser.add_argument("--steps", type=int, default=35_000)
+    parser.add_argument("--steps", type=int, default=50_000)
     parser.add_argument("--cases", type=int, default=6000, help="pictures to fit the judge on")
+    parser.add_argument("--lessons", type=int, default=12_000, help="and the sorter")
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
     torch.set_flush_denormal(True)
@@ -65,15 +67,26 @@ def main() -> None:
     train(model, given.steps, given.seed, given.checkpoint)
 
     weights = {name: values.half().contiguous() for name, values in model.state_dict().items()}
-    network = Network({name: values.numpy() for name, values in weights.items()})
+    network = _network(weights)
     cases = (make_case(given.seed, index) for index in range(given.cases))
     rows = [
         row for index, case in enumerate(cases) for row in trials(network, case, index % 2 == 0)
     ]
-    recipe = f"--steps {given.steps} --cases {given.cases} --seed {given.seed}"
     torch.manual_seed(given.seed)
+    weights |= fit_judge(np.array(rows))
+
+    network = _network(weights)
+    lessons = [make_lesson(network, given.seed, index) for index in range(given.lessons)]
+    weights |= fit_sorter(lessons, given.seed)
+    recipe = " ".join(
+        f"--{key} {vars(given)[key]}" for key in ("steps", "cases", "lessons", "seed")
+    )
     with written_whole(given.out) as draft:
-        save_file(weights | fit_judge(np.array(rows)), draft, {"recipe": recipe})
+        save_file(weights, draft, {"recipe": recipe})
+
+
+def _network(weights: dict[str, torch.Tensor]) -> Network:
+    return Network({name: values.numpy() for name, values in weights.items()})
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ RIGHT, NEAR = 5.0, 12.0  # degrees from a true family: a right answer, and one t
 # on draped fibres, whose mean depends on where it is taken; on straight ones this covers 95 %.
 WITHIN_TWO_SIGMA = (0.98, 0.9, 0.98)
 INVENTED_COST = 4.0  # of an angle for a picture without any, against one that is refused
-_LEAST_ORDER = 0.6  # of a family's local angles; those of tree rings have no mean
+_LEAST_ORDER = 0.5  # of a family's local angles; those of tree rings have no mean
 _KINDS = {2: make_mat, 3: make_mat, 4: make_chart, 7: make_drill}  # of every eight pictures
 _CLUSTERS = 4  # of each picture
 _HIDDEN, _STEPS = 40, 1500

@@ -12,7 +12,7 @@ from .surface import Surface
 
 def chart(rng: Generator, canvas: Canvas, angle: float) -> tuple[Picture, Surface]:
     """Return a picture of one or two families of waves, or of none, and its truth."""
-    count = rng.choice(3, p=[0.4, 0.36, 0.24])
+    count = rng.choice(3, p=[0.35, 0.3, 0.35])
     turn = 90.0 if rng.random() < 0.5 else rng.uniform(20, 160)
     families = (angle, angle + turn)[:count]
     white = rng.standard_normal(canvas.shape, dtype=np.float32)

@@ -24,14 +24,17 @@ _WEAVES = {
 
 def tow_cloth(rng: Generator, canvas: Canvas, angle: float) -> Surface:
     """Flat tows of carbon or glass. Under one lamp, one family may be almost black."""
-    pitch = log_uniform(rng, 9, 70)
-    shear = rng.uniform(-52, 52) if rng.random() < 0.4 else rng.normal(0, 3)
+    pitch = log_uniform(rng, 8, 80)
+    shear = (
+        rng.choice([-1, 1]) * 55 * rng.random() ** 0.7 if rng.random() < 0.5 else rng.normal(0, 3)
+    )
     angles = angle, angle + 90 + shear
     positions, families = _yarns(rng, canvas, angles, pitch, rng.normal(0, 0.1), 0.06)
     on_top = _interlace(rng, positions)
     contrast, width = log_uniform(rng, 0.02, 0.3), log_uniform(rng, 1, 3)
     tones = [1.0, log_uniform(rng, 0.05, 1)][:: rng.choice([-1, 1])]
-    crimp, crown, tilt = rng.uniform(0, 0.8), rng.uniform(0, 0.4), rng.normal(0, 0.5)
+    relief = min(rng.uniform(0, 3), 1)  # spread tows lie quite flat
+    crimp, crown, tilt = relief * np.array([*rng.uniform(0, (0.8, 0.4)), rng.normal(0, 0.5)])
     layers, covers = [], []
     for own, heading, tone, top in zip(positions, angles, tones, (on_top, 1 - on_top), strict=True):
         along = canvas.along(heading)
@@ -54,6 +57,11 @@ def tow_cloth(rng: Generator, canvas: Canvas, angle: float) -> Surface:
     picture = blend(under, over, blurred(on_top, 0.6)) + rng.uniform(0, 0.1)
     picture *= np.exp(contrast * rng.random() ** 2 * 2 * canvas.noise(rng, rng.uniform(0.5, 1.3)))
     picture += contrast * sparkle(rng, canvas) * picture.mean()
+    if rng.random() < 0.3:  # the resin of a prepreg glints
+        is_lit = rng.random(canvas.shape, np.float32) < log_uniform(rng, 0.002, 0.03)
+        glints = is_lit * rng.standard_exponential(canvas.shape, np.float32)
+        glow = picture + rng.random() * (float(picture.mean()) - picture)
+        picture += log_uniform(rng, 2, 20) * glow * blurred(glints, 0.5 + rng.random())
     return Surface(picture / picture.mean(), families)
 
 

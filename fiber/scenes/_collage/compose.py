@@ -26,6 +26,7 @@ MATERIALS: dict[Draw, tuple[float, float, float]] = {
     tapes.tape: (17, 0.12, 0.25),
     tapes.stitched: (19, 0.25, 0.3),
     tapes.ground: (7, 0.35, 0.15),
+    tapes.brushed: (1.5, 0.2, 0.1),
     tapes.grating: (4, 0.0, 0.0),
     cloth.tow_cloth: (14, 0.12, 0.25),
     cloth.yarn_cloth: (12, 0.6, 0.1),
@@ -38,8 +39,22 @@ MATERIALS: dict[Draw, tuple[float, float, float]] = {
     plain.grid: (1, 0.1, 0.2),
 }
 _LEFT_ON_TOP: dict[Draw, int] = {plain.featureless: 3, plain.ruler: 5}  # times as often
-_DRILLS = {"shake": 0.09, "strip": 0.2, "patch": 0.1, "cloth": 0.3, "lines": 0.17, "chart": 0.14}
-_SCENE_KINDS = (*["both"] * 5, *["background"] * 3, "longline", "ply_on_ply", "wavy", "woven")
+_DRILLS = {
+    "shake": 0.08,
+    "strip": 0.2,
+    "patch": 0.16,
+    "cloth": 0.22,
+    "lines": 0.1,
+    "chart": 0.1,
+    "upright": 0.1,
+    "frame": 0.04,
+}
+_SCENE_KINDS = (
+    *["both"] * 4,
+    *["background"] * 2,
+    *("longline", "ply_on_ply", "wavy", "woven", "glass"),
+)
+_MATTED_SHARE = 0.12
 _LEAST_SIDE = 48
 
 
@@ -60,11 +75,33 @@ class Collage:
 def make_collage(rng: Generator, size: Size) -> Collage:
     """Draw one to four materials, lying on each other, and photograph them."""
     canvas = Canvas(size)
+    collage = _photograph(rng, canvas)
+    return _matted(rng, canvas, collage) if rng.random() < _MATTED_SHARE else collage
+
+
+def _matted(rng: Generator, canvas: Canvas, collage: Collage) -> Collage:
+    """The picture within an even margin, as a scan, a screenshot or a microscope's field has it."""
+    depth = _inset(rng, canvas)
+    if rng.random() < 0.3:
+        depth = canvas.side * rng.uniform(0.4, 0.62) - canvas.radius(canvas.point(rng, 0.1))
+    inside = soft_step(depth, log_uniform(rng, 0.05, 2))
+    tone = float(rng.choice([0, 255, rng.uniform(0, 255)]))
+    return replace(
+        collage,
+        picture=quantize(tone + inside * (collage.picture - np.float32(tone))),
+        parts=[
+            (s, resized(rng, share, canvas.shape).clip(0, 1) * inside) for s, share in collage.parts
+        ],
+        lines=None if collage.lines is None else collage.lines * inside,
+    )
+
+
+def _photograph(rng: Generator, canvas: Canvas) -> Collage:
     luck = rng.random()
     if luck < 0.2:
         return _scene(rng, canvas)
     if luck > 0.92:
-        return make_chart(rng, size)
+        return make_chart(rng, canvas.shape)
     if luck < 0.27 and min(canvas.shape) >= 128:  # an enlarged file, whose noise is enlarged too
         zoom = log_uniform(rng, 1.3, min(canvas.shape) / 64)
         small = _compose(rng, Canvas((int(canvas.shape[0] / zoom), int(canvas.shape[1] / zoom))))
@@ -91,13 +128,17 @@ def make_mat(rng: Generator, size: Size) -> Collage:
 def make_drill(rng: Generator, size: Size) -> Collage:
     """Draw a fault that is hard to see, or what looks like one.
 
-    The faults are shake, a strip and a small patch; sheared cloth, lasers and charts look alike.
+    The faults are shake, a strip and a small patch. Sheared cloth, lasers and charts look like
+    them, fine upright streaks like a sensor's banding, and a ply in a frame like a sheet of paper.
     """
     canvas, angle = Canvas(size), _angle(rng)
     kind = rng.choice(list(_DRILLS), p=list(_DRILLS.values()))
     if kind == "chart":
         return make_chart(rng, size)
     plies: list[Draw] = [*[tapes.stitched] * 3, *[tapes.tape] * (1 if kind == "shake" else 5)]
+    if kind == "upright":
+        plies = [tapes.brushed, tapes.brushed, tapes.tape]
+        angle = 90.0 * rng.integers(2) + rng.normal(0, 0.8)
     below = (cloth.tow_cloth if kind == "cloth" else plies[rng.integers(len(plies))])(
         rng, canvas, angle
     )
@@ -110,15 +151,25 @@ def make_drill(rng: Generator, size: Size) -> Collage:
     lines = cover
     if kind in ("strip", "patch"):
         heading, middle = _angle(rng), canvas.point(rng, 0.6)
-        depth = rng.uniform(10, 16) - np.abs(canvas.across(heading, middle))
         turn = rng.choice([-1, 1]) * rng.uniform(15, 90)
+        if rng.random() < 0.3:  # a stray tape runs along its own fibres
+            heading = angle + turn
+        depth = rng.uniform(10, 16) - np.abs(canvas.across(heading, middle))
         if kind == "patch":
             distances = np.abs([canvas.across(heading, middle), canvas.along(heading, middle)])
-            depth, turn = rng.uniform(30, 60) - distances.max(axis=0), turn / 6 + 5 * np.sign(turn)
-            plies += [plain.featureless, plain.page]
-        above = plies[rng.integers(len(plies))](rng, canvas, float(angle + turn))
+            depth = rng.uniform(30, 60) - distances.max(axis=0)
+            turn = turn / 6 + 5 * np.sign(turn) if rng.random() < 0.6 else turn
+            plies += [plain.featureless, plain.page, plain.page]
+        draw = plies[rng.integers(len(plies))]
+        is_square = draw is plain.page and rng.random() < 0.5  # a label lies along the fibres
+        above = draw(rng, canvas, float(angle + turn * (not is_square)))
         cover = soft_step(depth, 0.4)
-        radiance = blend(radiance, above.picture * log_uniform(rng, 0.25, 4), cover)
+        radiance = blend(radiance, above.picture * log_uniform(rng, 0.15, 7), cover)
+        parts = [(above, cover)]
+    if kind == "frame":
+        above = _surface(_seeds(rng), canvas, _angle(rng), on_top=True)
+        cover = soft_step(-_inset(rng, canvas), 0.4)
+        radiance = blend(radiance, above.picture * log_uniform(rng, 0.1, 10), cover)
         parts = [(above, cover)]
     if kind == "lines":
         radiance, lines = cross_with_lines(rng, canvas, radiance, angle)
@@ -198,7 +249,15 @@ def _outline(rng: Generator, canvas: Canvas) -> Layer:
     if luck < 0.78:
         width, length = canvas.side * np.exp(rng.uniform(math.log(0.1), math.log(0.45), 2))
         return np.minimum(float(width) - across, float(length) - along)
-    return ply_depth(rng, canvas, rng.uniform(0.15, 0.8))
+    return ply_depth(rng, canvas, rng.uniform(0.15, 0.8)) if luck < 0.94 else _inset(rng, canvas)
+
+
+def _inset(rng: Generator, canvas: Canvas) -> Layer:
+    """Return how far each pixel lies inside a rectangle that all but fills the picture."""
+    left, right, top, bottom = log_uniform(rng, 2, 24) * rng.uniform(-0.3, 1.3, 4).astype("f4")
+    across = np.minimum(canvas.x - canvas.x.min() - left, canvas.x.max() - canvas.x - right)
+    down = np.minimum(canvas.y - canvas.y.min() - top, canvas.y.max() - canvas.y - bottom)
+    return np.asarray(np.minimum(across, down))
 
 
 def _scene(rng: Generator, canvas: Canvas, kind: str = "", **options: Any) -> Collage:

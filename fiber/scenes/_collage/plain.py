@@ -14,6 +14,7 @@ from .._mold import mold
 from .surface import Surface, blurred, turned
 
 _LETTERS = list("eeettaaooiinnsshrdlcumwfgypbvk" * 3 + string.ascii_uppercase + "0123456789.,:()")
+_CODES = list(string.ascii_uppercase + 3 * string.digits + "-/")  # as labels have them
 
 
 def tool(rng: Generator, canvas: Canvas, _: float) -> Surface:
@@ -44,8 +45,9 @@ def page(rng: Generator, canvas: Canvas, angle: float) -> Surface:
     font, weight = int(rng.choice([0, 2, 3, 4])), 1 + int(size / 14 * rng.random() * 1.5)
     layout = rng.choice(["text", "form", "table", "stave"], p=[0.5, 0.2, 0.22, 0.08])
     fullness = 1.0 if layout == "text" else rng.uniform(0.15, 0.9)
+    letters = _CODES if rng.random() < 0.3 else _LETTERS
     for y in np.arange(rng.uniform(0, leading), side + size, leading).astype(int).tolist():
-        words = rng.choice(_LETTERS, int(2 * side / size * rng.uniform(0.6, 1) * fullness) + 1)
+        words = rng.choice(letters, int(2 * side / size * rng.uniform(0.6, 1) * fullness) + 1)
         words[rng.random(len(words)) < 0.17] = " "
         place = int(rng.uniform(-size, side * (1 - fullness))), y
         cv2.putText(sheet, "".join(words), place, font, size / 22, 255, weight, cv2.LINE_AA)

@@ -68,7 +68,7 @@ def shoot(
         if jolt:
             shake, heading = (
                 2 * int(rng.integers(4, 13)) + 1,
-                angle + rng.choice([-1, 1]) * rng.normal(45, 12),
+                angle + rng.normal(rng.choice([45, 45, 90, 135, 135]), 12),
             )
         exposure = _shaken(exposure, shake, heading)
     noise = min(log_uniform(rng, 0.3, 5), max(detail, 1.0))

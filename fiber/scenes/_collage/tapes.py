@@ -45,6 +45,15 @@ def stitched(rng: Generator, canvas: Canvas, angle: float) -> Surface:
     if heading:
         along, tow = canvas.along(angle + heading), canvas.across(angle + heading) / pitch
     thread = _thread(rng, canvas, along, tow, pitch)
+    if rng.random() < 0.15:  # a scuff has torn the threads off, and ruffled the tows beneath
+        middle, ragged = canvas.point(rng, 0.9), canvas.noise(rng, pitch * rng.uniform(0.2, 0.5))
+        reach = np.hypot(
+            canvas.across(angle, middle), canvas.along(angle, middle) / rng.uniform(3, 9)
+        )
+        scuff = soft_step(rng.uniform(0.4, 1.2) + 0.2 * ragged - reach / pitch, 0.15)
+        fuzz = canvas.noise(rng, rng.uniform(1, 3)) + ragged[::-1]
+        picture *= np.exp(scuff * (rng.uniform(0.1, 0.4) * fuzz - rng.uniform(0.3, 1.2)))
+        thread *= 1 - rng.uniform(0.6, 1) * scuff
     tone = log_uniform(rng, 1.4, 7) if rng.random() < 0.88 else rng.uniform(0.1, 0.6)
     picture = blend(picture, tone, np.clip(thread, 0, 1))
     return Surface(picture + contrast * sparkle(rng, canvas), (local,))
@@ -92,6 +101,18 @@ def ground(rng: Generator, canvas: Canvas, angle: float) -> Surface:
         )
     shade = shade.clip(-8, 8) + rng.uniform(0, 2) * canvas.noise(rng, log_uniform(rng, 4, 40))
     return Surface(np.exp(log_uniform(rng, 0.02, 0.2) * shade), (local,))
+
+
+def brushed(rng: Generator, canvas: Canvas, angle: float) -> Surface:
+    """Long marks that are finer than a pixel, among some wider ones, on a grainy ground."""
+    along, across = canvas.along(angle), canvas.across(angle)
+    length = log_uniform(rng, 60, 500)
+    shade = streaks(rng, along, 2 * across, 1, length)
+    shade += rng.uniform(0.1, 0.9) * streaks(rng, along, across, rng.uniform(2, 6), 2 * length)
+    shade *= np.exp(rng.uniform(0.1, 0.6) * streaks(rng, along, across, rng.uniform(8, 60), length))
+    shade += rng.uniform(0.2, 1) * canvas.noise(rng, rng.uniform(0.3, 0.8))
+    shade += rng.uniform(0, 1.5) * canvas.noise(rng, log_uniform(rng, 4, 40))
+    return Surface(np.exp(log_uniform(rng, 0.02, 0.1) * shade), (angle,))
 
 
 def grating(rng: Generator, canvas: Canvas, angle: float) -> Surface:

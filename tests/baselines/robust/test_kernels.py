@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from baselines import Pyramid, direction_map
 from baselines._robust.drift import _sum_moments, fit_drift
+from baselines._robust.inpainting import _shading, inpainted
 from baselines._robust.local_hough import hough_features
 from baselines._robust.strips import _band_pass, _correlate, cut_strips, join, shear
 from houghkit._support import layers
@@ -53,6 +54,25 @@ def test_what_is_masked_out_changes_no_band():
     for level in range(len(one)):
         assert one.band(level).any() and (one.band(level) == other.band(level)).all()
     assert not one.band(0)[~mask].any()
+
+
+@given(height=st.integers(2, 60), width=st.integers(2, 60), share=st.floats(0, 0.9))
+def test_inpainting_is_push_and_pull(height, width, share):
+    def halved(plane):
+        plane = np.pad(plane, [(0, side % 2) for side in plane.shape])
+        return plane.reshape(len(plane) // 2, 2, -1, 2).mean(axis=(1, 3))
+
+    def filled(total, cover):
+        if cover.size == 1:
+            return total / cover
+        wide = enlarged(filled(halved(total), halved(cover)), 2)[: len(cover), : cover.shape[1]]
+        return wide + (total - wide * cover) / np.maximum(cover, 0.25)
+
+    picture, mask = rng.random((height, width), np.float32), rng.random((height, width)) < share
+    mask[0, 0] = True
+    shading = np.tensordot(_shading(picture, mask), np.indices(mask.shape), 1)
+    expected = filled((picture - shading) * mask, 1.0 * mask) + shading
+    assert_allclose(inpainted(picture, mask)[0], expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("shape", [(9, 9), (40, 70), (50, 333)])

@@ -7,14 +7,26 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from baselines.fitting import BINS, ONE, OUTPUTS, WEIGHTS, Network, Pyramid, hough_features
+from baselines import direction_map
+from baselines.fitting import (
+    BINS,
+    ONE,
+    OUTPUTS,
+    WEIGHTS,
+    Network,
+    Pyramid,
+    find_cues,
+    hough_features,
+)
 from fiber import make_scene
 from fiber.networks._default import __main__ as command
 from fiber.networks._default.descent import Descent, loss
 from fiber.networks._default.examples import cell_truth, make_example
 from fiber.networks._default.model import MapNet
+from fiber.networks._default.sorter import SorterNet, sorted_truth
 from fiber.scenes._canvas import Canvas
 from fiber.scenes._collage.compose import MATERIALS, Collage
+from fiber.scenes._collage.surface import Surface
 from houghkit.angles import difference
 
 
@@ -39,6 +51,26 @@ def test_the_kernels_give_the_torch_models_probabilities():
             model, band, state if state is None else state[:, :, : len(band) // 16]
         )
         np.testing.assert_allclose(found[..., :OUTPUTS], expected, atol=0.02)
+
+
+@pytest.mark.parametrize("shape", [(96, 256), (64, 128), (1600, 128)])
+def test_the_sorters_kernels_give_its_torch_models_probabilities(shape):
+    weights, model = load_file(WEIGHTS), SorterNet()
+    model.load_state_dict({name: weights[f"sorter.{name}"] for name in model.state_dict()})
+    cells = direction_map(make_scene("both", 30, size=shape)[0])
+    cues = torch.from_numpy(find_cues(cells.pyramid, cells, [30])[1:-2, 1:-1]) / ONE
+    expected = model(cues.permute(2, 0, 1)).softmax(0).detach()
+    np.testing.assert_allclose(cells.sort(30), expected, atol=0.02)
+
+
+def test_the_sorter_is_taught_the_same_other_fibres_and_none():
+    cover = [np.repeat(np.eye(6, dtype="f4")[[i]], 8, 1).repeat(8, 0) for i in range(6)]
+    families = (33.0,), (40.0,), (30.0, 120.0), ()
+    surfaces = [Surface(cover[0], own) for own in families]
+    surfaces += [Surface(cover[0], (30.0,), is_print=True), Surface(cover[0], (30.0,), 0.0)]
+    collage = Collage(cover[0], list(zip(surfaces, cover, strict=True)), None)
+    assert sorted_truth(collage, [30])[0].argmax(1).tolist() == [0, 1, 1, 2, 2, 2]
+    assert sorted_truth(collage, [120, 30])[0].argmax(1).tolist() == [1, 1, 0, 2, 2, 2]
 
 
 def test_steps_lower_the_loss_and_keep_the_symmetries():
@@ -70,7 +102,7 @@ def test_a_material_is_finite_and_labelled_with_its_angle(draw):
 
 def test_the_command_writes_weights_that_load_and_resumes(tmp_path, monkeypatch, capsys):
     out, checkpoint = tmp_path / "weights.safetensors", tmp_path / "run.pt"
-    options = f"fit --steps 2 --cases 3 --out {out} --checkpoint {checkpoint}"
+    options = f"fit --steps 2 --cases 3 --lessons 2 --out {out} --checkpoint {checkpoint}"
     monkeypatch.setattr(sys, "argv", options.split())
     monkeypatch.setattr("fiber.networks._default.judge._STEPS", 3)
     monkeypatch.setattr(torch, "set_flush_denormal", lambda _: None)  # it would outlast the test
