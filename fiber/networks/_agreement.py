@@ -19,13 +19,16 @@ NEAR, FAR = 9, 61
 SEED_SIGMA = 3.0  # cells
 SEED_LEVEL = 0.35  # of the picture's best agreement
 EDGE_SIGMAS = (2.0, 1.5)  # cells; the smoothing in each round of the fit
-LEAST_REST = 0.15  # a smaller share of disagreeing cells is a flaw in the ply, not mould
-REST_AGREES = 0.3  # the rest is ply too if it agrees this well, relative to the region
+LEAST_REST = 0.12  # a smaller share of disagreeing cells is a flaw in the ply, not mould
+REST_AGREES = 0.33  # the rest is ply too if it agrees this well, relative to the region
 # Scores run from -0.5 on typical mould to 0.5 on typical ply.
-SCORE_LIMIT = 0.4  # so that a scratch or a glint does not outvote its neighbours
+SCORE_LIMIT = 0.3  # so that a scratch or a glint does not outvote its neighbours
 EDGE_ALLOWANCE = 0.04  # the ply's own edge looks unlike fibres
 STEEPNESS = 12.0
-LEAST_PATCH = 0.3  # of the largest patch
+LEAST_PATCH = 0.1  # of the largest patch
+COARSE_SIGMA = 1.5  # pixels; wide fibres show better once the noise is blurred away
+# Cells. Anything narrower is a laser line or a scratch that happens to follow the fibres.
+NARROWEST = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9))
 
 
 def agreement(tile: Grey, angle: float) -> Grey:
@@ -33,10 +36,10 @@ def agreement(tile: Grey, angle: float) -> Grey:
     seen = _cells(tile != 0) > 0.5
     if math.isnan(angle) or not seen.any():
         return np.zeros((CELLS, CELLS), np.float32)
-    cos, sin = math.cos(math.radians(angle)), math.sin(math.radians(angle))
-    dx, dy = cv2.Scharr(tile, -1, 1, 0, scale=1 / 16), cv2.Scharr(tile, -1, 0, 1, scale=1 / 16)
-    along, across = cos * dx - sin * dy, sin * dx + cos * dy
-    textures = [np.sqrt(_cells(np.abs(part))) for part in (along, across, cv2.Laplacian(tile, -1))]
+    along, across = slopes(tile, angle)
+    coarse = slopes(np.asarray(cv2.GaussianBlur(tile, (0, 0), COARSE_SIGMA)), angle)
+    details = along, across, *coarse, cv2.Laplacian(tile, -1)
+    textures = [np.sqrt(_cells(np.abs(part))) for part in details]
 
     predicted = _along_lines(across, np.ones_like(tile), angle)
     power = _cells(across**2) * _cells(predicted**2)
@@ -55,9 +58,18 @@ def agreement(tile: Grey, angle: float) -> Grey:
         explained = _cells(np.abs(across) - np.abs(across - predicted))
         features = np.dstack([*textures, explained, correlation])
         score = _smooth(_discriminant(features, ply, rest), seen, sigma)
-        ply = seen & ~_large_patches(~_large_patches(score > 0))
+        # What a mask hides may be ply, and so makes nothing narrow.
+        wide = cv2.morphologyEx(((score > 0) | ~seen).view(np.uint8), cv2.MORPH_OPEN, NARROWEST)
+        ply = seen & ~_large_patches(~_large_patches(seen & (wide > 0)))
     is_edge = cv2.morphologyEx(ply.view(np.uint8), cv2.MORPH_GRADIENT, np.ones((3, 3))) > 0
     return np.where(seen & is_edge, 1 / (1 + np.exp(-STEEPNESS * score)), ply)
+
+
+def slopes(picture: Grey, angle: float) -> tuple[Grey, Grey]:
+    """Return a picture's slopes along fibres at `angle`, and across them."""
+    cos, sin = math.cos(math.radians(angle)), math.sin(math.radians(angle))
+    dx, dy = (np.asarray(cv2.Scharr(picture, -1, x, 1 - x, scale=1 / 16)) for x in (1, 0))
+    return cos * dx - sin * dy, sin * dx + cos * dy
 
 
 def _cells(values: NDArray[np.generic]) -> Grey:

@@ -20,6 +20,7 @@ from ._agreement import agreement
 from ._config import TILE, Config
 from ._recipe import Recipe
 from ._tiles import Grey, Mask, cut, even_out, view, windows
+from ._wide import make_bare, make_ply
 
 # Shares of the "mixed" stream. Mould is hardest, and only there do masks have edges.
 MIXTURE = {
@@ -34,6 +35,9 @@ SMALL_SHARE = 0.15  # of its scenes without mould: smaller than a tile, so enlar
 MASKED_SHARE = 0.1  # likewise: seen through a user's mask
 UNMATCHED_SHARE = 0.2  # of its scenes with mould: brighter or darker than the ply
 STITCHED_SHARE = 0.35  # of the "stitched" stream's plies, beyond those that are stitched anyway
+# Shares of the "wide" stream. The "stitched" scenes keep what a network knew of them.
+WIDE_MIXTURE = {"stitched": 0.42, "ply": 0.51, "bare": 0.07}
+SQUARE_SHARE = 0.15  # of its plies: laid along the axes, where a sensor's banding runs too
 TRAINING_SEEDS = (2**32, 2**40)  # clear of the seeds that users type and those of `fiber synth`
 # Making a scene costs as much as learning from it, so each is shown in several of its 8 poses.
 SHOWINGS = 3
@@ -72,9 +76,9 @@ class Source:
         kind, share = self.replay
         replayed = int(number * share)  # before this one; the photographs still come in turn
         if isinstance(self.pictures, str):
-            picture, angle, truth, visible = _scene(self.pictures, rng)
+            picture, angle, truth, visible = _scene(self.pictures, rng, self.config)
         elif int((number + 1) * share) > replayed:
-            picture, angle, truth, visible = _scene(kind, rng)
+            picture, angle, truth, visible = _scene(kind, rng, self.config)
         else:
             sample = self.pictures[(number - replayed) % len(self.pictures)]
             (picture, truth), angle = sample.read(), sample.angle
@@ -126,11 +130,20 @@ def _split(
     return training, validation
 
 
-def _scene(kind: str, rng: Generator) -> tuple[Any, float, Mask, Mask | None]:
+def _scene(kind: str, rng: Generator, config: Config) -> tuple[Any, float, Mask, Mask | None]:
     """Return a picture, its angle, its ply, and the part that may be looked at."""
     angle, seed = rng.uniform(0, 180), int(rng.integers(*TRAINING_SEEDS))
     options: dict[str, Any] = {"seed": seed}
     visible = None
+    if kind == "wide":
+        kind = str(rng.choice(list(WIDE_MIXTURE), p=list(WIDE_MIXTURE.values())))
+    if kind == "ply":
+        if rng.random() < SQUARE_SHARE:
+            angle = rng.normal(0, 1)
+        picture, ply = make_ply(rng, angle, straight=config.measures)
+        return picture, angle, ply, None
+    if kind == "bare":
+        return make_bare(rng), math.nan, np.zeros((TILE, TILE), bool), None
     if kind in ("mixed", "stitched"):
         add_stitches = kind == "stitched" and rng.random() < STITCHED_SHARE
         kind = str(rng.choice(list(MIXTURE), p=list(MIXTURE.values())))

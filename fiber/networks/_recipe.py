@@ -10,7 +10,7 @@ from houghkit._support.checks import check_choice, check_range
 from ..scenes._kinds import KINDS
 from ._config import WIDTHS, Config
 
-SCENES = ("mixed", "stitched", *KINDS)
+SCENES = ("mixed", "stitched", "wide", *KINDS)
 MAX_STEPS = 10_000_000
 MAX_BATCH = 1024
 REPLAY = 0.5  # half of each batch is left for the photographs
@@ -35,7 +35,8 @@ class Recipe:
         A folder with a labels.csv. Without it, scenes are generated as they are needed.
     scenes : str
         Which scenes: one of `fiber.scenes.KINDS`, or "mixed" for all four with a few glass plies
-        and pictures without fibres, or "stitched" for that mixture with more stitched fabric.
+        and pictures without fibres, "stitched" for that mixture with more stitched fabric, or
+        "wide" for those beside many more materials, outlines and backgrounds.
     steps, batch, rate, seed
         The number of batches, their size over all processes, the highest learning rate, and the
         seed of the first weights and of the data.

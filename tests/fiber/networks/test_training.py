@@ -20,6 +20,7 @@ from fiber.networks._examples import Batches, Source, posed, sources
 from fiber.networks._losses import _judge_loss, loss
 from fiber.networks._models import build
 from fiber.networks._storage import read, write
+from fiber.networks._wide import make_ply
 from houghkit.angles import difference
 
 TINY = Recipe(width=2, steps=4, batch=2, validation=2)
@@ -261,3 +262,20 @@ def test_the_stitched_stream_asks_for_stitches(monkeypatch):
     for name, expected in ("mixed", False), ("stitched", True):
         Batches(Source(name, Config("dhn"), (0,)), 12, range(12))[0]
         assert any(options.get("stitched") for options in asked) == expected
+
+
+def test_the_wide_stream_repeats_and_has_edges_and_bare_tiles():
+    source = Source("wide", Config("unet"), (0,))
+    made = [source(number)[0] for number in range(30)]
+    np.testing.assert_array_equal(made[7].picture, source(7)[0].picture)
+    assert all(np.isfinite(example.picture).all() for example in made)
+    assert all(np.isnan(example.angle) != example.ply.any() for example in made)
+    assert sum(0 < example.ply.mean() < 1 for example in made) >= 15
+    assert any(np.isnan(example.angle) for example in made)
+
+
+def test_a_wide_ply_runs_at_its_angle_where_its_mask_says():
+    angles = np.arange(12) * 15.3
+    made = [make_ply(np.random.default_rng(i), a, straight=True) for i, a in enumerate(angles)]
+    found = [baselines.estimate(picture, "fft", mask=ply).angle for picture, ply in made]
+    assert np.sum(np.abs(difference(found, angles)) < 2) >= 9  # lines and stitches mislead it
