@@ -12,6 +12,7 @@ from houghkit import angles
 
 from ._readout import REACH
 from ._tiles import Grey
+from ._turning import turns
 
 LEAST_BELIEF = 0.9  # a refusal costs less than an invented angle
 MAX_TRUST = 30.0  # log odds
@@ -34,7 +35,7 @@ def combined(rows: NDArray[np.float64], tiles: Sequence[Grey]) -> Orientation:
     kept = agree[(agree @ belief).argmax()]
     # A tile that disagrees was one more chance of a false alarm, and so it dilutes the odds.
     overall = odds[kept].sum() / (odds[kept].sum() + len(rows))
-    if overall < LEAST_BELIEF:
+    if overall < LEAST_BELIEF or turns(tiles):
         return Orientation.none(profile)
 
     weights = belief * kept / sigma**2
