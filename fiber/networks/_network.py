@@ -12,6 +12,7 @@ from houghkit._support.grey import standard_grey
 
 from ._combine import combined
 from ._config import TILE
+from ._edges import guided
 from ._models import HoughNetwork, Model, resized
 from ._tiles import Grey, Window, even_out, has_texture, scaled, tiles, view
 
@@ -150,10 +151,13 @@ class Network:
             # Enlarging adds ripples of its own, which must not be the only texture.
             if (maps or copy.size <= grey.size) and has_texture(copy):
                 maps.append(self._ply_logits(even_out(copy)).clamp(min=-STRONGEST_DENIAL))
+                finest = copy
         if not maps:
             return np.zeros(shape, bool)
-        logits = torch.cat([resized(part, maps[-1].shape[2:]) for part in maps]).mean(0)[None]
-        return (resized(logits, shape)[0, 0] > 0).cpu().numpy()
+        logits = torch.cat([resized(part, finest.shape) for part in maps]).mean(0)[0].cpu().numpy()
+        if self.model.config.attends:  # the U-Net's own edge is finer than the filter's
+            logits = guided(logits, finest)
+        return scaled(logits, grey.shape) > 0
 
     def _ply_logits(self, picture: Grey) -> torch.Tensor:
         """Return (1, 1, h, w) logits, averaged over the picture's four flips."""

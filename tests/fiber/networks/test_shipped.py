@@ -108,6 +108,22 @@ def test_a_picture_without_fibres_gets_no_angle(name):
         assert np.isnan([result.angle, result.uncertainty]).all() and result.confidence == 0
 
 
+@pytest.mark.parametrize("name", ANGLE_NAMES)
+def test_rings_and_arcs_get_no_angle(name):
+    made = []
+    for side, row, column, period in [
+        (128, 64, 64, 8),
+        (200, 0, 0, 12),
+        (200, 100, -80, 6),
+        (300, 40, 200, 20),
+        (480, 240, 240, 9),
+        (480, 560, 100, 14),
+    ]:
+        y, x = np.indices((side, side))
+        made.append(np.cos(2 * np.pi / period * np.hypot(y - row, x - column)))
+    assert np.isnan([found.angle for found in fiber.load_network(name).estimate_many(made)]).all()
+
+
 @pytest.mark.parametrize(("angle", "side"), [(0, 200), (17, 300), (45, 300), (30, 125)])
 def test_the_terraces_of_a_rounded_ramp_are_not_fibres(attnorm, angle, side):
     ramp = np.rint(128 + 100 * stripes(angle, (side, side), period=10 * side)).astype(np.uint8)
