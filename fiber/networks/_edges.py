@@ -22,4 +22,4 @@ def guided(logits: Grey, picture: Grey) -> Grey:
     level, odds = mean(guide), mean(logits)
     variance = mean(guide * guide) - level * level
     slope = (mean(guide * logits) - level * odds) / (variance + LEAST_VARIANCE)
-    return mean(slope) * guide + mean(odds - slope * level)
+    return mean(slope) * guide + mean(np.asarray(odds - slope * level, np.float32))

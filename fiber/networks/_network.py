@@ -21,6 +21,7 @@ FLIPS = ((), (2,), (3,), (2, 3))
 SEGMENT_SCALES = 3
 ENLARGEMENT = 1.4  # of the finest scale, which draws the edge more exactly
 STRONGEST_DENIAL = 2.0  # log odds; fibres that show at one scale need not show at another
+EVIDENCE = 1.0  # log odds; a place within this of even odds shows neither ply nor mould
 SEGMENT_CELL = 8  # pixels; sides are multiples of it, so that the pooling lines up
 
 
@@ -155,6 +156,10 @@ class Network:
         if not maps:
             return np.zeros(shape, bool)
         logits = torch.cat([resized(part, finest.shape) for part in maps]).mean(0)[0].cpu().numpy()
+        # A small picture may show too few fibres to be sure of each place; its ply ends only
+        # where there is a sign of it.
+        if grey.size < TILE**2 and logits.max() > EVIDENCE > -logits.min():
+            return np.ones(shape, bool)
         if self.model.config.attends:  # the U-Net's own edge is finer than the filter's
             logits = guided(logits, finest)
         return scaled(logits, grey.shape) > 0
