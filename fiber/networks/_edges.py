@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from ._tiles import Grey
 
@@ -14,7 +15,7 @@ SURE = 2.0  # log odds; larger ones would pull the edge toward the side that is 
 def guided(logits: Grey, picture: Grey) -> Grey:
     """Fit log odds in every box as a linear function of the grey level: He's guided filter."""
 
-    def mean(values: Grey) -> Grey:
+    def mean(values: NDArray[np.floating]) -> Grey:
         return np.asarray(cv2.blur(values, (REACH, REACH)))
 
     guide = np.asarray(cv2.GaussianBlur(picture, (0, 0), NOISE_SIGMA))
@@ -22,4 +23,4 @@ def guided(logits: Grey, picture: Grey) -> Grey:
     level, odds = mean(guide), mean(logits)
     variance = mean(guide * guide) - level * level
     slope = (mean(guide * logits) - level * odds) / (variance + LEAST_VARIANCE)
-    return mean(slope) * guide + mean(np.asarray(odds - slope * level, np.float32))
+    return mean(slope) * guide + mean(odds - slope * level)
