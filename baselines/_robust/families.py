@@ -22,6 +22,7 @@ _BANDWIDTH = 4.0  # degrees by which the histogram is smoothed
 _VALLEY = 0.5  # two modes are one family unless it falls to this share of the lower between them
 _TUKEY = 7.0  # median deviations at which a cell ceases to pull on its family's mean
 _LINE = 0.03  # the probability of a laser line or a gap at which a cell's weight falls by e
+_SURE_YARN = 0.9  # the strength from which a family of cloth needs no look at the spectrum
 _MEDIAN_SAMPLES = 2048
 _DEGREES = np.arange(180)
 _DOUBLED = np.exp(2j * np.pi * np.arange(BINS) / BINS)
@@ -123,11 +124,16 @@ def measure(
     chosen = np.zeros(counts.shape, np.float32)
     np.maximum.at(chosen.reshape(-1), places, np.sqrt(weight, dtype=np.float32) + 1e-20)
     is_cloth = bool(np.average(cells.cloth.take(places), weights=cluster.weight) > 0.5)
-    fine = fine_angle(pyramid, mean, chosen / chosen.max(), cells.cell, is_cloth)
-
     share, strength = cluster.weight / cluster.weight.sum(), cells.strength.take(cluster.places)
+    is_sure = bool(share @ strength > _SURE_YARN)
+    fine = fine_angle(pyramid, mean, chosen / chosen.max(), cells.cell, is_cloth, is_sure)
+
     rows, columns = np.divmod(places, counts.shape[1])
     height = cells.probability[rows, columns, round(mean * BINS / 180) % BINS]
+    # Yarns mostly cross at right angles, which tells them from a twill's diagonal.
+    ring = cells.probability[rows[::step], columns[::step]].mean(axis=0)
+    crossing = np.minimum(ring, np.roll(ring, BINS // 2))
+    crosses = crossing[round(mean * BINS / 180) % BINS], crossing.max()
     # The map leans toward the axes where fibres scatter widely; their spectrum's mean does not.
     windows = cells.hough[rows[::step] // 2, columns[::step] // 2].astype(np.float32)
     power = np.square(np.square(windows / ONE + ZERO)).mean(axis=0).reshape(-1, BINS).sum(axis=0)
@@ -141,7 +147,7 @@ def measure(
     strips = fine.error, fine.sigmas + 1, max(fine.peak, 0) + 1, fine.baseline + 0.01
     logarithms = np.log(np.maximum([*gaps, *sizes, *doubts, *scatter, *strips], 1e-9))
     kinds = [share @ k.take(places) for k in (cells.cloth, cells.printed, cells.line, cells.shaken)]
-    evidence = np.concatenate([logarithms, kinds, [fine.coherence]])
+    evidence = np.concatenate([logarithms, kinds, crosses, [fine.coherence]])
     return Measurement((mean, fine.angle, spectral), (1.0, fine.error, 1.0), evidence)
 
 

@@ -40,14 +40,16 @@ class FineAngle(NamedTuple):
 
 
 def fine_angle(
-    pyramid: Pyramid, start: float, weights: Floats, cell: int, is_cloth: bool
+    pyramid: Pyramid, start: float, weights: Floats, cell: int, is_cloth: bool, is_sure: bool
 ) -> FineAngle:
     """Refine the angle `start` on cells of `cell` pixels, each of which counts by its weight."""
     first = _follow(pyramid, start, weights, cell)
     is_locked = first.error < _LOCKED and abs(angles.difference(first.angle, start)) < _CAPTURE
-    if is_locked or not is_cloth:
+    if not is_cloth or (is_locked and is_sure):
         return first
     angle, peak = scan(pyramid, start, weights, cell)
+    if is_locked:  # they lock on to a twill's diagonal too, but that is no ridge in the spectrum
+        return first._replace(peak=peak)
     second = _follow(pyramid, angle, weights, cell)
     if second.error < _LOCKED and abs(angles.difference(second.angle, angle)) < _CAPTURE:
         return second._replace(peak=peak)

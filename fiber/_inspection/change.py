@@ -16,7 +16,8 @@ Floats = NDArray[Any]
 
 SAME = 0.55  # the correlation of 3 × 3 cells from which they show the same surface
 SAME_COARSE = 0.8  # at coarser octaves, where two pieces of one fabric are more alike
-FAINT_MATCH = 0.2  # a mean correlation that two different pictures seldom reach
+FAINT_MATCH = 0.2  # a mean correlation that two different pictures seldom reach,
+CHANCE = 4.5  # or this over the root of their side: a few streaks may line up by chance
 LEAST_MATCH = 0.03  # of the picture; with less in common, the camera is not a fixed one
 MAX_KNOCK = 0.04  # of the picture's side, by which a fixed camera may have moved
 # Two plain or faintly matching surfaces are the same unless, beside the change of the light,
@@ -39,7 +40,8 @@ def changed_cells(now: DirectionMap, before: View) -> Cells | None:
     likeness, motion = max(matches, key=lambda match: np.maximum(match[0] - SAME / 2, 0).sum())
     rows, columns = now.cover.shape
     best = float(np.quantile(likeness, 0.7))
-    if likeness.mean() > FAINT_MATCH and best < SAME_COARSE:  # noise keeps all correlations low
+    is_match = likeness.mean() > max(FAINT_MATCH, CHANCE / max(new.shape) ** 0.5)
+    if is_match and best < SAME_COARSE:  # noise keeps all correlations low
         likeness = cv2.blur(likeness, (3, 3)) * (1 / max(best, 2 * FAINT_MATCH))
     likeness = _enlarged(likeness, level, rows, columns)
     same, inside = likeness > SAME, now.cover > 0

@@ -93,7 +93,7 @@ class _Judge:
         self.is_compared = changed is not None
         if not self.is_compared:
             self.evidence = replace(evidence, before=None)
-        self.whole = float(self.map.cover.sum())
+        self.cover, self.whole = self.map.cover, float(self.map.cover.sum())
         counted = self.map.cover > 0 if changed is None else changed
         self.corner = np.zeros(2)  # of the map, in the view's pixels
         is_default = settings.method == DEFAULT_METHOD
@@ -117,10 +117,11 @@ class _Judge:
     def _cut_out(self, view: View, cells: Cells) -> tuple[View, Cells]:
         """The pixels of these cells alone, and the cells among them."""
         side = self.map.cell
-        left, top, width, height = cv2.boundingRect(cells.view(np.uint8))
+        left, top, width, height = cv2.boundingRect(grown(cells).view(np.uint8))
         box = np.s_[top : top + height, left : left + width]
         pixels = np.s_[side * top : side * (top + height), side * left : side * (left + width)]
         picture, self.corner = view.picture[pixels], side * np.array([left, top])
+        self.cover = self.cover[box]
         mask = cells[box].repeat(side, 0).repeat(side, 1)[: len(picture), : picture.shape[1]]
         mask = mask if view.mask is None else mask & view.mask[pixels]
         return replace(view, picture=picture, mask=mask), cells[box].copy()
@@ -297,7 +298,7 @@ class _Judge:
         return None
 
     def _share(self, cells: Cells) -> float:
-        return self.areas.size(cells) / self.whole
+        return float(self.cover[cells].sum()) / self.whole
 
     def _named(self, region: Region) -> str:
         x, y = self.plane.place(

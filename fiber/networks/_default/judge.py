@@ -18,11 +18,11 @@ from ...scenes._collage.compose import make_chart, make_collage, make_drill, mak
 from .examples import cell_parts, draw_mask
 
 RIGHT, NEAR = 5.0, 12.0  # degrees from a true family: a right answer, and one that means it
-# The share of errors within two sigma, for each of the three angles. The strips' largest are
-# on draped fibres, whose mean depends on where it is taken; on straight ones this covers 95 %.
-WITHIN_TWO_SIGMA = (0.98, 0.9, 0.98)
+# The share of errors within two sigma. Where the strips err by under `_FINE` degrees, the worst
+# are draped fibres, whose mean depends on where it is taken: 90 % covers 95 % of straight ones.
+WITHIN_TWO_SIGMA, _FINE, _WHERE_FINE = 0.98, 0.15, 0.9
 INVENTED_COST = 4.0  # of an angle for a picture without any, against one that is refused
-_LEAST_ORDER = 0.5  # of a family's local angles; those of tree rings have no mean
+_LEAST_ORDER = 0.4  # of a family's local angles; those of tree rings have no mean
 _KINDS = {2: make_mat, 3: make_mat, 4: make_chart, 7: make_drill}  # of every eight pictures
 _CLUSTERS = 4  # of each picture
 _HIDDEN, _STEPS = 40, 1500
@@ -70,6 +70,7 @@ def fit_judge(rows: NDArray[np.float64]) -> dict[str, Tensor]:
     classes = torch.column_stack([exists, errors < RIGHT]).float()
     # What the logarithm of one sigma would have to be, for two to cover each error exactly.
     needed = torch.log(errors / units / 2 + 1e-6)[exists]
+    covered = torch.where(units[exists] < _FINE, _WHERE_FINE, WITHIN_TWO_SIGMA)
     costs = torch.ones_like(classes)
     costs[errors[:, 0] == 90, 0] = INVENTED_COST
     mean, spread = evidence.mean(0), evidence.std(0, correction=0) + 1e-3
@@ -79,7 +80,7 @@ def fit_judge(rows: NDArray[np.float64]) -> dict[str, Tensor]:
     for step in range(_STEPS):
         odds = model(standard + _JITTER * torch.randn_like(standard))[:, :4]
         short = needed - model(standard[exists])[:, 4:]
-        pinball = short * (torch.tensor(WITHIN_TWO_SIGMA) - (short < 0).float())
+        pinball = short * (covered - (short < 0).float())
         loss = functional.binary_cross_entropy_with_logits(odds, classes, costs)
         optimizer.param_groups[0]["lr"] = 0.02 * (1 - step / _STEPS)
         optimizer.zero_grad()

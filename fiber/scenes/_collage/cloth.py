@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from .._camera import sparkle
 from .._canvas import Canvas, Layer, bell, blend, log_uniform, soft_step
 from .._ply import streaks
-from .surface import Surface, blurred, drape, per_index
+from .surface import Surface, blurred, drape, per_index, resized
 
 # The repeat, the step from pick to pick, and how many of its picks the warp floats over.
 _WEAVES = {
@@ -20,14 +20,15 @@ _WEAVES = {
     (5, 2, 4): 0.17,  # satins
     (8, 3, 7): 0.06,
 }
+_TWILLS = (3, 1, 2), (3, 1, 2), (3, 1, 1), (4, 1, 2), (4, 1, 3)
 
 
 def tow_cloth(rng: Generator, canvas: Canvas, angle: float) -> Surface:
     """Flat tows of carbon or glass. Under one lamp, one family may be almost black."""
     pitch = log_uniform(rng, 8, 80)
-    shear = (
-        rng.choice([-1, 1]) * 55 * rng.random() ** 0.7 if rng.random() < 0.5 else rng.normal(0, 3)
-    )
+    # Fine cloth is seldom sheared far, and would look like a twill's diagonal.
+    is_sheared = rng.random() < (0.55 if pitch > 18 else 0.08)
+    shear = rng.choice([-1, 1]) * 55 * rng.random() ** 0.7 if is_sheared else rng.normal(0, 3)
     angles = angle, angle + 90 + shear
     positions, families = _yarns(rng, canvas, angles, pitch, rng.normal(0, 0.1), 0.06)
     on_top = _interlace(rng, positions)
@@ -65,12 +66,23 @@ def tow_cloth(rng: Generator, canvas: Canvas, angle: float) -> Surface:
     return Surface(picture / picture.mean(), families)
 
 
-def yarn_cloth(rng: Generator, canvas: Canvas, angle: float) -> Surface:
+def fine_twill(rng: Generator, canvas: Canvas, angle: float) -> Surface:
+    """A fuzzy twill of some two pixels a yarn, of which little but the diagonal shows."""
+    height, width = canvas.shape
+    cloth = yarn_cloth(rng, Canvas((2 * height, 2 * width)), angle, rng.uniform(3.6, 6.5), True)
+    picture = resized(rng, cloth.picture.astype(np.float32), canvas.shape)
+    picture += picture.std() * rng.uniform(0.2, 0.9) * canvas.noise(rng, rng.uniform(0.5, 1.1))
+    return Surface(picture, cloth.families)
+
+
+def yarn_cloth(
+    rng: Generator, canvas: Canvas, angle: float, pitch: float = 0.0, is_twill: bool = False
+) -> Surface:
     """Spun yarns, each float a bead. A twill's diagonal is far stronger than either yarn."""
-    pitch = 3.6 * 4 ** (rng.random() ** 1.4)
+    pitch = pitch or 3.6 * 4 ** (rng.random() ** 1.4)
     angles = angle, angle + 90 + rng.normal(0, 3)
     positions, families = _yarns(rng, canvas, angles, pitch, rng.normal(0, 0.35), 0.1)
-    on_top = _interlace(rng, positions)
+    on_top = _interlace(rng, positions, is_twill)
     tones = [1.0, log_uniform(rng, 0.25, 1)][:: rng.choice([-1, 1])]
     uneven, crimp = log_uniform(rng, 0.015, 0.14), rng.uniform(0, 1)
     layers = []
@@ -113,9 +125,13 @@ def _yarns(
     return positions, tuple(families)
 
 
-def _interlace(rng: Generator, positions: list[Layer]) -> NDArray[np.float32]:
+def _interlace(
+    rng: Generator, positions: list[Layer], is_twill: bool = False
+) -> NDArray[np.float32]:
     """Return 1 where the warp lies on top."""
     repeat, step, floats = [*_WEAVES][rng.choice(len(_WEAVES), p=[*_WEAVES.values()])]
+    if is_twill:
+        repeat, step, floats = _TWILLS[rng.integers(len(_TWILLS))]
     bundle = 2 if repeat == 2 and rng.random() < 0.15 else 1  # basket weave
     end, pick = (np.floor(position / bundle).astype(np.int32) for position in positions)
     return np.asarray((pick + int(rng.choice([-step, step])) * end) % repeat < floats, np.float32)

@@ -28,8 +28,9 @@ MATERIALS: dict[Draw, tuple[float, float, float]] = {
     tapes.ground: (7, 0.35, 0.15),
     tapes.brushed: (1.5, 0.2, 0.1),
     tapes.grating: (4, 0.0, 0.0),
-    cloth.tow_cloth: (14, 0.12, 0.25),
+    cloth.tow_cloth: (14, 0.06, 0.25),
     cloth.yarn_cloth: (12, 0.6, 0.1),
+    cloth.fine_twill: (1.5, 0.0, 0.0),
     mats.mat: (7, 0.25, 0.25),
     mats.bundles: (3, 0.0, 0.2),
     plain.tool: (9, 0.0, 0.2),
@@ -41,13 +42,14 @@ MATERIALS: dict[Draw, tuple[float, float, float]] = {
 _LEFT_ON_TOP: dict[Draw, int] = {plain.featureless: 3, plain.ruler: 5}  # times as often
 _DRILLS = {
     "shake": 0.08,
-    "strip": 0.2,
-    "patch": 0.16,
-    "cloth": 0.22,
-    "lines": 0.1,
-    "chart": 0.1,
-    "upright": 0.1,
-    "frame": 0.04,
+    "strip": 0.16,
+    "patch": 0.12,
+    "cloth": 0.18,
+    "yarns": 0.12,
+    "lines": 0.09,
+    "chart": 0.07,
+    "upright": 0.15,
+    "frame": 0.03,
 }
 _SCENE_KINDS = (
     *["both"] * 4,
@@ -136,9 +138,11 @@ def make_drill(rng: Generator, size: Size) -> Collage:
     if kind == "chart":
         return make_chart(rng, size)
     plies: list[Draw] = [*[tapes.stitched] * 3, *[tapes.tape] * (1 if kind == "shake" else 5)]
+    if kind == "yarns":
+        plies = [cloth.fine_twill, cloth.yarn_cloth]
     if kind == "upright":
-        plies = [tapes.brushed, tapes.brushed, tapes.tape]
-        angle = 90.0 * rng.integers(2) + rng.normal(0, 0.8)
+        plies = [tapes.brushed, tapes.brushed, tapes.tape, mats.mat, *[plain.page] * 3]
+        angle = 90.0 * rng.integers(2) + rng.normal(0, 1.2)
     below = (cloth.tow_cloth if kind == "cloth" else plies[rng.integers(len(plies))])(
         rng, canvas, angle
     )
@@ -173,7 +177,7 @@ def make_drill(rng: Generator, size: Size) -> Collage:
         parts = [(above, cover)]
     if kind == "lines":
         radiance, lines = cross_with_lines(rng, canvas, radiance, angle)
-    picture, shaken, visible = shoot(rng, canvas, radiance, angle, jolt=kind == "shake")
+    picture, shaken, visible = shoot(rng, canvas, radiance, angle, kind == "shake", kind == "yarns")
     return Collage(picture, [(below, 1 - cover), *parts], lines, shaken, visible)
 
 

@@ -19,7 +19,7 @@ _FEWEST_FIBRES, _MOST_FIBRES = 50, 2500  # a few lines are scratches
 def mat(rng: Generator, canvas: Canvas, angle: float) -> Surface:
     """Single fibres, drawn one by one about a direction that may change from place to place."""
     scatter = rng.uniform(1, 30) if rng.random() < 0.75 else rng.uniform(30, 120)
-    swirl = max(rng.uniform(-24, 32), 0)
+    swirl = max(rng.uniform(-28, 40), 0)
     local = angle + swirl * canvas.noise(rng, log_uniform(rng, 0.12, 0.4) * canvas.side)
     thickness = int(rng.choice([1, 1, 2, 2, 3, 5]))
     length = min(thickness * log_uniform(rng, 9, 90), canvas.side)

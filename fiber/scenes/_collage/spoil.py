@@ -46,7 +46,12 @@ def cross_with_lines(
 
 
 def shoot(
-    rng: Generator, canvas: Canvas, radiance: Layer, angle: float, jolt: bool = False
+    rng: Generator,
+    canvas: Canvas,
+    radiance: Layer,
+    angle: float,
+    jolt: bool = False,
+    sharp: bool = False,
 ) -> Shot:
     """Photograph surfaces whose radiance is near 1, well or badly. A `jolt` runs aslant."""
     lamp = Light.draw(rng, canvas, rng.uniform(0, 180))  # so that glare gives no direction away
@@ -60,9 +65,9 @@ def shoot(
         exposure = 255 - np.minimum(exposure, 255)
     detail = float(np.abs(exposure - blurred(exposure, 2)).mean())
 
-    if rng.random() < 0.4:
+    if rng.random() < 0.4 and not sharp:
         exposure = blurred(exposure, 0.5 * 8 ** (rng.random() ** 1.7))
-    shake = 2 * int(log_uniform(rng, 2.5, 14)) + 1 if rng.random() < 0.11 else 0
+    shake = 2 * int(log_uniform(rng, 2.5, 14)) + 1 if rng.random() < 0.11 and not sharp else 0
     if shake or jolt:
         heading = rng.uniform(0, 180) if rng.random() < 0.5 else angle + 45 * rng.integers(4)
         if jolt:
