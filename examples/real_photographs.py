@@ -23,6 +23,8 @@ import houghkit
 from fiber import scenes
 from houghkit.angles import difference
 
+ONE_FAMILY = "ncf", "tile", "orientationj", "pages"  # benchmarks/materials.py has the others
+
 
 def rows_of(table):
     with table.open(newline="") as file:
@@ -32,7 +34,8 @@ def rows_of(table):
 def known_angles(folder, methods):
     truths = defaultdict(list)
     for row in rows_of(folder / "angles.csv"):
-        truths[row["file"]].append(float(row["angle_deg"]))
+        if row["file"].split("/")[0] in ONE_FAMILY:
+            truths[row["file"]].append(float(row["angle_deg"]))
     groups = defaultdict(list)
     for file, angles in truths.items():
         groups[file.split("/")[0]].append((houghkit.read_image(folder / file), angles))
@@ -106,7 +109,8 @@ def spoiled(surface, background, lines, rng):
 def pasted_surfaces(surfaces, backgrounds, count):
     """Score the default method against its own answer on the clean, unturned crop."""
     upright = [baselines.estimate(turned(surface, 0)).angle for surface in surfaces]
-    print("\n| Scenes | Median error | Above 2° | Refused | Within 2σ |\n|---|--:|--:|--:|--:|")
+    print("\n| Scenes | Median error | Above 2° | And confident | Refused | Within 2σ |")
+    print("|---|" + "--:|" * 5)
     for name, on_steel, lines, masked in [
         ("turned", False, False, False),
         ("with lines", False, True, False),
@@ -120,10 +124,11 @@ def pasted_surfaces(surfaces, backgrounds, count):
             picture, turn, mask = spoiled(surfaces[i % len(surfaces)], background, lines, rng)
             found = baselines.estimate(picture, mask=mask if masked else None)
             error = abs(difference(found.angle, upright[i % len(surfaces)] + turn))
-            results.append((error, found.uncertainty))
-        errors, sigmas = np.array([pair for pair in results if np.isfinite(pair[0])]).T
+            results.append((error, found.uncertainty, found.confidence))
+        errors, sigmas, confidences = np.array([row for row in results if np.isfinite(row[0])]).T
         print(
             f"| {name} | {np.median(errors):.3f}° | {np.mean(errors > 2):.1%} "
+            f"| {np.mean((errors > 2) & (confidences >= 0.5)):.1%} "
             f"| {1 - len(errors) / count:.1%} | {np.mean(errors < 2 * sigmas):.0%} |"
         )
 

@@ -18,6 +18,7 @@ from .pyramid import Floats, Pyramid
 
 _LEAST_STRENGTH = 0.15  # of a cell's peak; the weaker ones only cost time
 _LEAST_AREA, _LEAST_SHARE = 1.0, 0.02  # of a family: in sure cells, and against the largest
+_AMPLE = 3000.0  # cells; the judge has seen few larger families, and more tell it nothing
 _BANDWIDTH = 4.0  # degrees by which the histogram is smoothed
 _VALLEY = 0.5  # two modes are one family unless it falls to this share of the lower between them
 _TUKEY = 7.0  # median deviations at which a cell ceases to pull on its family's mean
@@ -141,7 +142,7 @@ def measure(
     spectral = math.degrees(math.atan2(resultant.imag, resultant.real)) / 2
 
     gaps = np.abs(angles.difference([fine.angle, spectral], mean)).clip(0.1, 10)
-    sizes = cluster.area, cluster.area / counts.sum(), cluster.area / total, cells.cell
+    sizes = min(cluster.area, _AMPLE), cluster.area / counts.sum(), cluster.area / total, cells.cell
     doubts = 1.01 - np.array([share @ strength, strength.max(), share @ height])
     scatter = deviation + 0.1, 1.0001 - order, abs(resultant) + 0.01, *pyramid.roughness()
     strips = fine.error, fine.sigmas + 1, max(fine.peak, 0) + 1, fine.baseline + 0.01
@@ -155,8 +156,8 @@ def judge(weights: Mapping[str, Floats], found: Measurement) -> Judgement:
     """Let the fitted perceptron choose the best of the angles, and say how far to trust it."""
     hidden = np.tanh(weights["judge.0.weight"] @ found.evidence + weights["judge.0.bias"])
     out = weights["judge.2.weight"] @ hidden + weights["judge.2.bias"]
-    odds, errors = out[1:4], np.exp(out[4:]) * found.units
-    best = int(errors.argmin())
+    odds, (errors, usual) = out[1:4], np.exp(out[4:]).reshape(2, 3) * found.units
+    best = int(usual.argmin())
     angle = float(angles.wrap(found.angles[best]))
     return Judgement(angle, float(errors[best]), _sigmoid(out[0]), _sigmoid(odds[best]))
 

@@ -58,7 +58,7 @@ def main() -> None:
     parser.add_argument("--checkpoint", type=Path, default=Path("out/default-method.pt"))
     parser.add_argument("--steps", type=int, default=50_000)
     parser.add_argument("--cases", type=int, default=8000, help="pictures to fit the judge on")
-    parser.add_argument("--lessons", type=int, default=12_000, help="and the sorter")
+    parser.add_argument("--lessons", type=int, default=10_000, help="and the sorter")
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
     torch.set_flush_denormal(True)

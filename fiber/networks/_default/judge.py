@@ -14,18 +14,33 @@ from baselines.fitting import Network, map_of_grey
 from houghkit import angles
 
 from ...scenes._canvas import log_uniform
-from ...scenes._collage.compose import make_chart, make_collage, make_drill, make_mat
+from ...scenes._collage.compose import (
+    make_chart,
+    make_collage,
+    make_drill,
+    make_mat,
+    make_scan,
+    make_shading,
+)
 from .examples import cell_parts, draw_mask
 
 RIGHT, NEAR = 5.0, 12.0  # degrees from a true family: a right answer, and one that means it
-# The share of errors within two sigma. Where the strips err by under `_FINE` degrees, the worst
-# are draped fibres, whose mean depends on where it is taken: 90 % covers 95 % of straight ones.
-WITHIN_TWO_SIGMA, _FINE, _WHERE_FINE = 0.98, 0.15, 0.9
+# The share of errors within two sigma, for each of the three angles. The strips' largest are
+# on draped fibres, whose mean depends on where it is taken; on straight ones this covers 95 %.
+WITHIN_TWO_SIGMA = (0.98, 0.87, 0.98)
+_USUAL = (0.75,) * 3  # the quantile of their errors by which the three are compared
 INVENTED_COST = 4.0  # of an angle for a picture without any, against one that is refused
 _LEAST_ORDER = 0.4  # of a family's local angles; those of tree rings have no mean
-_KINDS = {2: make_mat, 3: make_mat, 4: make_chart, 7: make_drill}  # of every eight pictures
+# Of every sixteen pictures; the rest are collages.
+_KINDS = {
+    **dict.fromkeys((2, 3, 10, 11), make_mat),
+    **dict.fromkeys((4, 12), make_chart),
+    **dict.fromkeys((7, 15), make_drill),
+    6: make_shading,
+    14: make_scan,
+}
 _CLUSTERS = 4  # of each picture
-_HIDDEN, _STEPS = 40, 1500
+_MEMBERS, _HIDDEN, _STEPS = 4, 40, 1000
 _JITTER = 0.4  # standard deviations of noise on the evidence: real materials differ a little
 
 
@@ -42,7 +57,7 @@ def make_case(seed: int, index: int) -> Case:
     rng = np.random.default_rng([seed, index])
     side, aspect = 40 + 700 * rng.random() ** 2.2 + 120 * rng.random(), log_uniform(rng, 0.7, 1.4)
     shape = round(side * aspect), round(side / aspect)
-    collage, mask = _KINDS.get(index % 8, make_collage)(rng, shape), draw_mask(rng, shape)
+    collage, mask = _KINDS.get(index % 16, make_collage)(rng, shape), draw_mask(rng, shape)
     truths = []
     for _, share, families in cell_parts(collage):
         share = share if mask is None else share * mask[::8, ::8]
@@ -62,25 +77,34 @@ def trials(network: Network, case: Case, quick: bool) -> Iterator[NDArray[np.flo
 
 
 def fit_judge(rows: NDArray[np.float64]) -> dict[str, Tensor]:
-    """Return the weights of a perceptron that is fitted to the rows of `trials`."""
+    """Return one perceptron that averages several, each fitted to the rows of `trials`."""
     assert np.isfinite(rows).all()
+    first, last = zip(*(_fit_perceptron(rows)[::2] for _ in range(_MEMBERS)), strict=True)
+    return {
+        "judge.0.weight": torch.cat([layer.weight.data for layer in first]),
+        "judge.0.bias": torch.cat([layer.bias.data for layer in first]),
+        "judge.2.weight": torch.cat([layer.weight.data for layer in last], 1) / _MEMBERS,
+        "judge.2.bias": torch.stack([layer.bias.data for layer in last]).mean(0),
+    }
+
+
+def _fit_perceptron(rows: NDArray[np.float64]) -> Any:
     table = torch.from_numpy(rows).float()
     errors, units, evidence = table[:, :3], table[:, 3:6], table[:, 6:]
     exists = errors[:, 0] < NEAR
     classes = torch.column_stack([exists, errors < RIGHT]).float()
     # What the logarithm of one sigma would have to be, for two to cover each error exactly.
-    needed = torch.log(errors / units / 2 + 1e-6)[exists]
-    covered = torch.where(units[exists] < _FINE, _WHERE_FINE, WITHIN_TWO_SIGMA)
+    needed = torch.log(errors / units / 2 + 1e-6)[exists].repeat(1, 2)
     costs = torch.ones_like(classes)
     costs[errors[:, 0] == 90, 0] = INVENTED_COST
     mean, spread = evidence.mean(0), evidence.std(0, correction=0) + 1e-3
     standard = (evidence - mean) / spread
-    model: Any = nn.Sequential(nn.Linear(len(mean), _HIDDEN), nn.Tanh(), nn.Linear(_HIDDEN, 7))
+    model: Any = nn.Sequential(nn.Linear(len(mean), _HIDDEN), nn.Tanh(), nn.Linear(_HIDDEN, 10))
     optimizer = torch.optim.AdamW(model.parameters(), 0.02, weight_decay=0.1)
     for step in range(_STEPS):
         odds = model(standard + _JITTER * torch.randn_like(standard))[:, :4]
         short = needed - model(standard[exists])[:, 4:]
-        pinball = short * (covered - (short < 0).float())
+        pinball = short * (torch.tensor(WITHIN_TWO_SIGMA + _USUAL) - (short < 0).float())
         loss = functional.binary_cross_entropy_with_logits(odds, classes, costs)
         optimizer.param_groups[0]["lr"] = 0.02 * (1 - step / _STEPS)
         optimizer.zero_grad()
@@ -88,4 +112,4 @@ def fit_judge(rows: NDArray[np.float64]) -> dict[str, Tensor]:
         optimizer.step()
     model[0].weight.data /= spread
     model[0].bias.data -= model[0].weight.data @ mean
-    return {f"judge.{name}": values for name, values in model.state_dict().items()}
+    return model

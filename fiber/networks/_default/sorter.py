@@ -16,7 +16,7 @@ from .._optimizer import optimizers
 from .examples import cell_parts, draw_mask
 
 SIDE = 48  # cells of an example
-BATCH, RATE, EPOCHS = 16, 0.003, 8
+BATCH, RATE, EPOCHS = 16, 0.003, 9
 SLIGHT = 5.0, 8.0  # degrees over which a turn comes to count as other fibres
 _DRILLS, _LESSER, _MISCOUNTED = 0.45, 0.15, 0.1  # shares of the examples
 _FAULT_WEIGHT = 4.0  # what is added where a cell is unlike its surroundings

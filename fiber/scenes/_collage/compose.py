@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from .._camera import Picture, quantize
+from .._camera import Picture, compress, quantize
 from .._canvas import Canvas, Layer, Size, blend, log_uniform, soft_step
 from .._directionless import make_directionless
 from .._kinds import DIRECTIONLESS_KINDS
@@ -125,6 +125,25 @@ def make_mat(rng: Generator, size: Size) -> Collage:
     surface = mats.mat(rng, canvas, angle)
     picture, shaken, visible = shoot(rng, canvas, surface.picture, angle)
     return Collage(picture, [(surface, np.ones(canvas.shape, np.float32))], None, shaken, visible)
+
+
+def make_scan(rng: Generator, size: Size) -> Collage:
+    """Draw a page as a scanner gives it: pure white, and often mostly empty."""
+    canvas = Canvas(size)
+    angle = rng.normal(0, 4) if rng.random() < 0.6 else rng.uniform(0, 180)
+    surface = plain.page(rng, canvas, angle)
+    cover = soft_step(canvas.noise(rng, canvas.side / 8) + rng.uniform(-1, 3), 0.05)
+    ink = (1 - surface.picture / surface.picture.max()) * cover
+    picture = quantize(255 - 255 * rng.uniform(1, 1.5) * ink)
+    return Collage(picture, [(surface, cover)], None)
+
+
+def make_shading(rng: Generator, size: Size) -> Collage:
+    """Draw an even slope of light, whose steps JPEG has made into bands."""
+    canvas = Canvas(size)
+    slope = rng.random() * min(240 / canvas.diagonal, 0.9)
+    picture = quantize(128 + slope * canvas.along(_angle(rng)))
+    return Collage(compress(picture, int(log_uniform(rng, 5, 100))), [], None)
 
 
 def make_drill(rng: Generator, size: Size) -> Collage:

@@ -50,6 +50,10 @@ def mat(rng: Generator, canvas: Canvas, angle: float) -> Surface:
     picture = blurred(picture, rng.uniform(0.4, 0.6 + thickness / 3))
     if rng.random() < 0.3:  # the dark halo of phase contrast
         picture -= rng.uniform(0.5, 1) * blurred(picture, 1.0 + thickness)
+    # The truth is the mean of the fibres that were drawn, not of all that might have been.
+    shown = (np.abs(paths.real / width - 0.5) < 0.5) & (np.abs(paths.imag / height - 0.5) < 0.5)
+    strays = np.abs(steps) * np.exp(2j * np.radians(headings - mean[:, None]))
+    local = local + math.degrees(np.angle(strays[shown].sum())) / 2
     return _lit(rng, canvas, picture, local[2::4, 2::4], math.hypot(scatter, curl))
 
 

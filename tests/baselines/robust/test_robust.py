@@ -169,7 +169,7 @@ def test_a_small_stitched_ply_is_found_under_its_threads():
 
 @pytest.mark.parametrize("tow, float_over", [(12, 1), (8, 2), (24, 2)])
 def test_bright_and_dark_tows_give_their_own_directions(tow, float_over):
-    y, x = np.mgrid[:320, :320] // tow
+    y, x = np.mgrid[3:323, 3:323] // tow  # on its own grid, 8 pixels pass for JPEG's blocks
     warp, weft = fibres(x.shape, 0, spread=0) + 2.5, fibres(x.shape, 90, 1, spread=0) - 2.5
     cloth = np.where((x + y) // float_over % 2, warp, weft)
     found = np.array([family.angle for family in estimate_families(cloth)])
