@@ -17,6 +17,7 @@ _APART, _SAMPLES, _SPACING = 14.0, 6, 1.5  # pixels between the strips; their po
 _OCTAVES = 4
 _PRIOR = 0.02  # the weight of the coarse direction; a clear cell's own is about 1
 _OUTLYING = 1.5  # times the usual power, at which a cell counts half
+_BRIGHT = 1.7  # times its neighbours' contrast, at which a cell and those beside it count half
 _GRAIN = 500  # cells that are worth a thread
 
 
@@ -25,6 +26,10 @@ def local_vectors(pyramid: Pyramid, angle: Floats, weights: Floats) -> NDArray[n
 
     Single vectors are noisy. Half the argument of a sum over some cells is their angle.
     """
+    # The bands level a bright line off, so it is told by the picture's own contrast.
+    contrast = pyramid.contrast(0)
+    excess = contrast / (_BRIGHT * cv2.medianBlur(contrast, 5) + 1e-20)
+    weights = weights / (1 + np.minimum(cv2.dilate(excess, np.ones((3, 3), np.uint8)), 2) ** 8)
     coarse = (weights * np.exp(2j * np.radians(angle))).astype(np.complex64)
     # The drift is linear in the turn only for small ones, so a second pass follows the first.
     return _refined(pyramid, _refined(pyramid, coarse, weights), weights)

@@ -15,15 +15,16 @@ Aims = Sequence[tuple[float, float]]  # an angle and its tolerance, for each fam
 
 SIGMAS = 2.0
 # A fault covers 5 % of the ply. Less of it is seen, since the cells on its rim show both.
-PATCH_SHARE, HOLE_SHARE = 0.03, 0.04
+FAULT_SHARE, PATCH_SHARE, HOLE_SHARE = 0.05, 0.03, 0.04
 CREST_SHARE = 0.01  # smaller patches, such as the crests of short waves, count together
-STRIP_LENGTH = 0.7  # of the ply's side: a patch that long is a strip across it,
+STRIP_LENGTH = 0.8  # of the ply's side: a patch that long is a strip across it,
 STRIP_CELLS = 1.3  # if it is so many cells wide
 SMALL_PLY = 2400  # cells; beside a smaller ply, a scratch on the tool would pass for a patch
 MARGIN = 1.0  # degrees by which a single cell's angle errs
 TURNED = 5.0  # degrees from which the map sorts a turned patch out by itself
 OPEN_SHARE = 1 / 3  # of its outline on the border, from which a plain area may be the tool
 NEAR_LINE = 0.15  # the probability of a laser line or a gap, from which it may pull a cell
+SURE = 0.7  # the mean probability of a ply's cells; bare mould between many lines has less
 _LEAST_ERROR = 0.3  # degrees, of a region's angle
 
 
@@ -35,13 +36,18 @@ class Areas:
     ) -> None:
         self.map, self.counted, self.measured = cells, counted, measured
         self.strays = _excess(cells.angle, [(angle, 0) for angle in measured])
+        # A laser line or a gap pulls the cells beside it a little toward its own direction.
+        self.near_line = grown(cells.line > NEAR_LINE, 2)
         if measured and is_judged:
             same, other, none = cells.sort(*measured[:2])
-            self.ply, self.other = counted & (same > 0.5), counted & (same <= 0.5) & (other > none)
+            is_pulled = self.near_line & (self.strays[0] < 3 * TURNED)
+            self.ply = counted & (same + is_pulled * other > 0.5)
+            self.other = counted & ~self.ply & (other > none)
+            self.is_sure = bool(same[self.ply].sum() >= SURE * np.count_nonzero(self.ply))
         else:  # nothing hangs on it, and a page or one family of cloth has a coverage too
             is_clear = counted & (cells.strength > 0.5)
             self.ply = (is_clear & (self.strays < 2 * TURNED)).any(axis=0)
-            self.other = is_clear[0] & ~self.ply & (cells.printed < 0.5)
+            self.other, self.is_sure = is_clear[0] & ~self.ply & (cells.printed < 0.5), False
 
     def size(self, cells: Cells) -> float:
         """The area in whole cells."""
@@ -65,8 +71,7 @@ class Areas:
             else:
                 regions.append(region if _is_beyond(region, aims) else Region(region.cells))
         if sum(self.size(region.cells) for region in regions) < 2 * HOLE_SHARE * whole:
-            least = PATCH_SHARE * max(whole, min(self.size(self.counted), SMALL_PLY))
-            regions = [r for r in regions if self.size(r.cells) >= least or _is_strip(r, whole)]
+            regions = [region for region in regions if self._is_large(region, whole)]
         for region in regions:
             self.ply = self.ply & ~region.cells
         return sorted(regions, key=lambda region: -self.size(region.cells))
@@ -96,6 +101,12 @@ class Areas:
             if place_is_known or not self._is_open(cells)
         ]
 
+    def _is_large(self, region: Region, whole: float) -> bool:
+        """Say if a region is a patch or a strip. One without an angle may be a mere scuff."""
+        share = FAULT_SHARE if math.isnan(region.angle) else PATCH_SHARE
+        least = share * max(whole, min(self.size(self.counted), SMALL_PLY))
+        return self.size(region.cells) >= least or _is_strip(region, whole)
+
     def _other(self, cells: Cells) -> Region:
         """A region of other fibres, with their angle if that is clear."""
         peaks = cells & (self.strays > TURNED / 2) & (self.map.strength > 0.15)
@@ -106,7 +117,7 @@ class Areas:
 
     def _leaning(self, leans: Cells, aims: Aims, whole: float) -> Iterator[Region]:
         """The map understates a slight turn, so the strips measure each part that leans."""
-        leans = leans & self.ply & ~grown(self.map.line > NEAR_LINE, 2)
+        leans = leans & self.ply & ~self.near_line
         least = MARGIN if len(aims) > 1 else 0  # the weave sways a part of cloth's angle
         for cells in components(opened(leans, 3), CREST_SHARE * whole):
             families = self.map.families(len(aims), where=cells)

@@ -24,6 +24,7 @@ MAX_KNOCK = 0.04  # of the picture's side, by which a fixed camera may have move
 # their brightness or their contrast differs by these natural logarithms.
 SAME_BRIGHTNESS, SAME_CONTRAST = 0.15, 0.7
 LEAST_PIECE = 0.03  # of the largest new piece; a smaller one is a speck or a laser's spot
+BURNT = 0.004  # of the range of brightness: so near to its top, a picture shows nothing
 _SHARP = 0.35  # pictures are compared at the finest octave with this share of the most detail,
 _MOST_PIXELS = 2_500_000  # and at most this size
 _TILE, _TILES = 96, 5  # pixels a side in which a shift is measured, and tiles a side
@@ -58,6 +59,11 @@ def changed_cells(now: DirectionMap, before: View) -> Cells | None:
     alike = _alike(*greys, same, (columns, rows))
     same |= alike & ((now.oriented < 0.5) | (likeness > SAME / 2))
     pieces = components(opened(inside & ~same, 4), 0)
+    # What glare hid before is not new; but what lies on a white table is.
+    new, old = (cv2.resize(grey, (columns, rows), interpolation=cv2.INTER_AREA) for grey in greys)
+    burnt = (old >= old.max() - BURNT * np.ptp(old)) & (new > np.median(new))
+    if burnt[same].mean() < 0.5:
+        pieces = [piece for piece in pieces if burnt[piece].mean() < 0.5]
     changed = np.zeros_like(inside)
     for piece in pieces:
         is_faint_match = alike[piece].mean() > 0.8 and likeness[piece].mean() > SAME / 6

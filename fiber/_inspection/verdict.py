@@ -244,6 +244,9 @@ class _Judge:
                 f"only {share:.0%} of the picture shows these fibres: {RETAKE}",
                 "too_little",
             )
+        if not areas.is_sure:
+            lines = "bright lines, such as a laser's, may be all that runs this way"
+            return Verdict("uncertain", f"{lines}: switch them off, or {RETAKE}", "faint")
         if strays:
             self.off = areas.ply
             if verdicts[0].status == "fail" and self.own[0].confidence < SURE_TO_FAIL:
