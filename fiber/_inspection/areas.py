@@ -24,7 +24,8 @@ MARGIN = 1.0  # degrees by which a single cell's angle errs
 TURNED = 5.0  # degrees from which the map sorts a turned patch out by itself
 OPEN_SHARE = 1 / 3  # of its outline on the border, from which a plain area may be the tool
 NEAR_LINE = 0.15  # the probability of a laser line or a gap, from which it may pull a cell
-SURE = 0.7  # the mean probability of a ply's cells; bare mould between many lines has less
+SURE = 0.7  # the mean probability of a ply's cells, or else its share of the picture
+LINE_CELLS = 6  # a line pulls a band of fewer cells toward its own direction
 _LEAST_ERROR = 0.3  # degrees, of a region's angle
 
 
@@ -36,14 +37,12 @@ class Areas:
     ) -> None:
         self.map, self.counted, self.measured = cells, counted, measured
         self.strays = _excess(cells.angle, [(angle, 0) for angle in measured])
-        # A laser line or a gap pulls the cells beside it a little toward its own direction.
-        self.near_line = grown(cells.line > NEAR_LINE, 2)
         if measured and is_judged:
             same, other, none = cells.sort(*measured[:2])
-            is_pulled = self.near_line & (self.strays[0] < 3 * TURNED)
-            self.ply = counted & (same + is_pulled * other > 0.5)
-            self.other = counted & ~self.ply & (other > none)
-            self.is_sure = bool(same[self.ply].sum() >= SURE * np.count_nonzero(self.ply))
+            self.ply, self.other = counted & (same > 0.5), counted & (same <= 0.5) & (other > none)
+            # Bare mould between many lines is faintly like a ply, here and there.
+            mean = same[self.ply].mean() if self.ply.any() else 0
+            self.is_sure = bool(max(mean, self.ply.sum() / max(counted.sum(), 1)) > SURE)
         else:  # nothing hangs on it, and a page or one family of cloth has a coverage too
             is_clear = counted & (cells.strength > 0.5)
             self.ply = (is_clear & (self.strays < 2 * TURNED)).any(axis=0)
@@ -65,11 +64,18 @@ class Areas:
         whole = max(self.size(self.ply | self.other), 1)
         leans = (self.strays[0] > 2 * MARGIN) | (_excess(self.map.angle[0], aims) > MARGIN)
         regions = [r for r in self._leaning(leans, aims, whole) if _is_beyond(r, aims)]
+        # The strips may follow a laser line that the map has missed; single cells do not.
+        peaks = np.stack([self.ply, np.zeros_like(self.ply)])
+        regions = [
+            r for r in regions if _excess(self._measured(r.cells, peaks & r.cells).angle, aims) > 0
+        ]
         for region in map(self._other, components(self.other, CREST_SHARE * whole)):
-            if _excess(region.angle, aims) < -SIGMAS * region.sigma:
+            is_turned = _excess(region.angle, [(angle, 0) for angle in self.measured]) > TURNED
+            if is_turned and _excess(region.angle, aims) < -SIGMAS * region.sigma:
                 self.ply = self.ply | region.cells
             else:
                 regions.append(region if _is_beyond(region, aims) else Region(region.cells))
+        regions = [region for region in regions if not _is_pulled(region, aims)]
         if sum(self.size(region.cells) for region in regions) < 2 * HOLE_SHARE * whole:
             regions = [region for region in regions if self._is_large(region, whole)]
         for region in regions:
@@ -117,7 +123,7 @@ class Areas:
 
     def _leaning(self, leans: Cells, aims: Aims, whole: float) -> Iterator[Region]:
         """The map understates a slight turn, so the strips measure each part that leans."""
-        leans = leans & self.ply & ~self.near_line
+        leans = leans & self.ply & ~grown(self.map.line > NEAR_LINE, 2)
         least = MARGIN if len(aims) > 1 else 0  # the weave sways a part of cloth's angle
         for cells in components(opened(leans, 3), CREST_SHARE * whole):
             families = self.map.families(len(aims), where=cells)
@@ -163,6 +169,12 @@ def _excess(angle: Any, aims: Aims) -> Any:
 
 def _is_beyond(region: Region, aims: Aims) -> bool:
     return bool(_excess(region.angle, aims) > SIGMAS * region.sigma)
+
+
+def _is_pulled(region: Region, aims: Aims) -> bool:
+    """Say if a region is a narrow band that leans a little, as beside a laser line or a gap."""
+    is_slight = _excess(region.angle, aims) < 2 * TURNED
+    return bool(is_slight and not opened(region.cells, LINE_CELLS).any())
 
 
 def _is_strip(region: Region, whole: float) -> bool:

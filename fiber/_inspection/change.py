@@ -1,6 +1,6 @@
 """What has changed since the picture before, as a fixed camera sees it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import cv2
@@ -60,7 +60,7 @@ def changed_cells(now: DirectionMap, before: View) -> Cells | None:
     same |= alike & ((now.oriented < 0.5) | (likeness > SAME / 2))
     pieces = components(opened(inside & ~same, 4), 0)
     # What glare hid before is not new; but what lies on a white table is.
-    new, old = (cv2.resize(grey, (columns, rows), interpolation=cv2.INTER_AREA) for grey in greys)
+    new, old = (_in_cells(grey, (columns, rows)) for grey in greys)
     burnt = (old >= old.max() - BURNT * np.ptp(old)) & (new > np.median(new))
     if burnt[same].mean() < 0.5:
         pieces = [piece for piece in pieces if burnt[piece].mean() < 0.5]
@@ -72,6 +72,10 @@ def changed_cells(now: DirectionMap, before: View) -> Cells | None:
         ):
             changed |= piece
     return inside & ~grown(inside & ~changed)  # the cells on the rim show the old ply too
+
+
+def _in_cells(plane: Floats, size: Sequence[int]) -> Floats:
+    return cv2.resize(plane, size, interpolation=cv2.INTER_AREA)
 
 
 def _enlarged(cells: Floats, level: int, rows: int, columns: int) -> Floats:
@@ -126,8 +130,7 @@ def _correlation(new: Floats, old: Floats) -> Floats:
     """The normalised cross-correlation around each cell of 8 pixels."""
     size = [-(-side // 8) for side in new.shape[::-1]]
     both, first, second = (
-        cv2.blur(cv2.resize(product, size, interpolation=cv2.INTER_AREA), (3, 3))
-        for product in (new * old, new * new, old * old)
+        cv2.blur(_in_cells(product, size), (3, 3)) for product in (new * old, new * new, old * old)
     )
     return both / np.sqrt(first * second + 1)
 
@@ -138,9 +141,7 @@ def _alike(new: Floats, old: Floats, same: Cells, size: tuple[int, int]) -> Cell
     for picture in new, old:
         picture = picture - min(float(picture.min()), 0.0)
         planes = picture, np.abs(cv2.Laplacian(picture, -1))
-        means = [
-            cv2.blur(cv2.resize(p, size, interpolation=cv2.INTER_AREA), (3, 3)) for p in planes
-        ]
+        means = [cv2.blur(_in_cells(p, size), (3, 3)) for p in planes]
         ratios.append(np.log(np.array(means) + 0.01 * float(picture.mean()) + 1e-12))
     brightness, contrast = ratios[0] - ratios[1]
     y, x = np.indices(same.shape) / max(size) - 0.5

@@ -246,7 +246,7 @@ class _Judge:
             )
         if not areas.is_sure:
             lines = "bright lines, such as a laser's, may be all that runs this way"
-            return Verdict("uncertain", f"{lines}: switch them off, or {RETAKE}", "faint")
+            return Verdict("uncertain", f"{lines}: switch them off, and take it again", "faint")
         if strays:
             self.off = areas.ply
             if verdicts[0].status == "fail" and self.own[0].confidence < SURE_TO_FAIL:
