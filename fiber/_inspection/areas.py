@@ -15,7 +15,7 @@ Aims = Sequence[tuple[float, float]]  # an angle and its tolerance, for each fam
 
 SIGMAS = 2.0
 # A fault covers 5 % of the ply. Less of it is seen, since the cells on its rim show both.
-FAULT_SHARE, PATCH_SHARE, HOLE_SHARE = 0.05, 0.03, 0.04
+FAULT_SHARE, PATCH_SHARE, HOLE_SHARE = 0.05, 0.025, 0.04
 CREST_SHARE = 0.01  # smaller patches, such as the crests of short waves, count together
 STRIP_LENGTH = 0.8  # of the ply's side: a patch that long is a strip across it,
 STRIP_CELLS = 1.3  # if it is so many cells wide
@@ -108,10 +108,12 @@ class Areas:
         ]
 
     def _is_large(self, region: Region, whole: float) -> bool:
-        """Say if a region is a patch or a strip. One without an angle may be a mere scuff."""
-        share = FAULT_SHARE if math.isnan(region.angle) else PATCH_SHARE
+        """Say if a region is a patch or a strip. A slim one without an angle may be a scuff."""
+        (width, length), area = region.sides(), self.size(region.cells)
+        share = FAULT_SHARE if math.isnan(region.angle) and length > 2 * width else PATCH_SHARE
+        is_long = length >= STRIP_LENGTH * math.sqrt(max(whole, SMALL_PLY / 4))
         least = share * max(whole, min(self.size(self.counted), SMALL_PLY))
-        return self.size(region.cells) >= least or _is_strip(region, whole)
+        return area >= least or (is_long and area >= STRIP_CELLS * length)
 
     def _other(self, cells: Cells) -> Region:
         """A region of other fibres, with their angle if that is clear."""
@@ -175,9 +177,3 @@ def _is_pulled(region: Region, aims: Aims) -> bool:
     """Say if a region is a narrow band that leans a little, as beside a laser line or a gap."""
     is_slight = _excess(region.angle, aims) < 2 * TURNED
     return bool(is_slight and not opened(region.cells, LINE_CELLS).any())
-
-
-def _is_strip(region: Region, whole: float) -> bool:
-    _, length = region.sides()
-    is_long = length >= STRIP_LENGTH * math.sqrt(max(whole, SMALL_PLY / 4))
-    return bool(is_long and np.count_nonzero(region.cells) >= STRIP_CELLS * length)
