@@ -25,6 +25,7 @@ TURNED = 5.0  # degrees from which the map sorts a turned patch out by itself
 OPEN_SHARE = 1 / 3  # of its outline on the border, from which a plain area may be the tool
 NEAR_LINE = 0.15  # the probability of a laser line or a gap, from which it may pull a cell
 SURE = 0.7  # the mean probability of a ply's cells, or else its share of the picture
+APART = 0.85  # the probability of a direction, from which it counts apart from the ply too
 LINE_CELLS = 6  # a line pulls a band of fewer cells toward its own direction
 _LEAST_ERROR = 0.3  # degrees, of a region's angle
 
@@ -69,7 +70,8 @@ class Areas:
         regions = [
             r for r in regions if _excess(self._measured(r.cells, peaks & r.cells).angle, aims) > 0
         ]
-        for region in map(self._other, components(self.other, CREST_SHARE * whole)):
+        pieces = filter(self._is_evident, components(self.other, CREST_SHARE * whole))
+        for region in map(self._other, pieces):
             is_turned = _excess(region.angle, [(angle, 0) for angle in self.measured]) > TURNED
             if is_turned and _excess(region.angle, aims) < -SIGMAS * region.sigma:
                 self.ply = self.ply | region.cells
@@ -106,6 +108,11 @@ class Areas:
             for cells in components(wide, HOLE_SHARE * ply)
             if place_is_known or not self._is_open(cells)
         ]
+
+    def _is_evident(self, cells: Cells) -> bool:
+        """Say if other fibres adjoin the ply, or else are too clear for the grain of a tool."""
+        adjoins = (grown(cells, 2) & self.ply).any()
+        return bool(adjoins or np.median(self.map.strength[0][cells]) > APART)
 
     def _is_large(self, region: Region, whole: float) -> bool:
         """Say if a region is a patch or a strip. A slim one without an angle may be a scuff."""
