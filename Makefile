@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 INSTALL := "$(BIN)/python" -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test bench weights
+.PHONY: demo test bench weights potato-weights
 
 demo: .venv/base
 	mkdir -p out
@@ -22,6 +22,10 @@ bench: .venv/bench
 # Fits the default method anew, on generated scenes: about two hours on one core.
 weights: .venv/test
 	"$(BIN)/python" -m fiber.networks._default
+
+# Fits the potato finder anew, on generated scenes: half an hour on one core.
+potato-weights: .venv/test
+	"$(BIN)/python" -m potato._fitting
 
 .venv/base: setup.cfg constraints.txt
 	$(PYTHON) -m venv .venv

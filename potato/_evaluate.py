@@ -70,7 +70,7 @@ def evaluate(
     scores = []
     for rgb, truth in pairs(images, masks):
         found = find(rgb, model)
-        scores.append(_missed(truth) if found.guess.refusal else score(found.mask, truth))
+        scores.append(_missed(truth) if found.refusal else score(found.mask, truth))
     return Scores(*np.mean(scores, axis=0).tolist())
 
 

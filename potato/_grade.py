@@ -11,16 +11,17 @@ from numpy.typing import ArrayLike
 from houghkit._support.checks import check_range
 from houghkit._support.roi import Roi, check_roi, place_roi
 
-from ._finding.shapes import Outline
+from ._finding.counting import left_out, tubers_in
+from ._finding.outlines import trace
 from ._paper.colour import Bytes, to_rgb8
 from ._paper.model import Model
 from ._segment import FOREIGN, Found, Mask, find
 from ._tubers.marker import Marker, diameter_of, find_circles
-from ._tubers.measure import Region, Tuber, measure, outline_of, regions
+from ._tubers.measure import Region, Tuber, clusters, measure, outline_of, regions, without_crumbs
+from ._tubers.pieces import Outline
 from ._tubers.scale import DENSITY, Scale, check_scale
 
 LEFT_OUT = "not in the mask: its shape, size or colour is unlike a tuber's"
-UNSURE = "it may be no tuber, or only a part of one"
 MARKER_RIM = 1.1  # radii within which nothing is a tuber: the marker's blurred edge
 MARKER_SHADOW = 1.3  # radii within which an object's centre makes it the marker's shadow or card
 
@@ -109,8 +110,9 @@ def grade_picture(
     """Grade a checked picture. Nothing lies where it is not `opaque`."""
     left, top, width, height = place_roi(settings.roi, rgb.shape)
     area = np.s_[top : top + height, left : left + width]
-    found = find(np.ascontiguousarray(rgb[area]), model)
-    scale, refusal = settings.scale, found.guess.refusal
+    picture = np.ascontiguousarray(rgb[area])
+    found = find(picture, model)
+    scale, refusal = settings.scale, found.refusal
     markers: list[Marker] = []
     if settings.marker_mm:
         markers = find_circles(rgb)
@@ -121,7 +123,7 @@ def grade_picture(
         except ValueError as error:
             refusal = refusal or str(error)
     circles = [Marker(x - left, y - top, radius) for x, y, radius in markers]
-    seen = _objects(found, circles, None if opaque is None else opaque[area])
+    seen = _objects(picture, found, circles, None if opaque is None else opaque[area])
     corner = np.array([left, top], np.int32)
     outlines = [[line + corner for line in outline_of(region)] for region in seen]
     mask = np.zeros(rgb.shape[:2], bool)
@@ -130,7 +132,7 @@ def grade_picture(
     mask[area] = found.mask
     tubers = [
         tuber._replace(x=tuber.x + left, y=tuber.y + top)
-        for tuber in measure(seen, found.mask.shape, found.rgb, scale)
+        for tuber in measure(seen, found.mask.shape, picture, scale)
     ]
     status = "ok" if tubers else "no_tubers"
     if found.foreign or any(region.doubt for region in seen):
@@ -141,36 +143,26 @@ def grade_picture(
     )
 
 
-def _objects(found: Found, markers: list[Marker], opaque: Mask | None) -> list[Region]:
+def _objects(rgb: Bytes, found: Found, markers: list[Marker], opaque: Mask | None) -> list[Region]:
     """Return the tubers, then what is in doubt. Markers are cleared out of `found.mask`."""
-    left_out, unsure = found.doubts()
-    for mask in (found.mask, left_out):
+    mask, guess = found.mask, found.guess
+    others = trace(rgb, left_out(guess), None) & ~mask if guess else np.zeros_like(mask)
+    for each in (mask, others):
         if opaque is not None:
-            mask &= opaque
+            each &= opaque
         for marker in markers:
-            _clear(mask, marker)
-    seen = [region._replace(doubt=_doubt(region, found, unsure)) for region in regions(found.mask)]
-    seen += [region._replace(doubt=LEFT_OUT) for region in regions(left_out, separate=False)]
+            _clear(each, marker)
+    seen = tubers_in(mask, guess) if guess else regions(mask)
+    if found.foreign:
+        seen = [region._replace(doubt=FOREIGN) for region in seen]
+    seen += without_crumbs([whole._replace(doubt=LEFT_OUT) for whole, _ in clusters(others)])
     apart = []
     for region in seen:
         if all(math.hypot(region.x - x, region.y - y) > MARKER_SHADOW * r for x, y, r in markers):
             apart.append(region)
         else:
-            found.mask[region.window] &= ~region.inside.view(bool)
+            mask[region.window] &= ~region.inside.view(bool)
     return sorted(apart, key=lambda region: (region.doubt is not None, region.y, region.x))
-
-
-def _doubt(region: Region, found: Found, unsure: Bytes) -> str | None:
-    if found.foreign:
-        return FOREIGN
-    if unsure.any():
-        rows, columns = (
-            np.arange(side)[part] * cells // side
-            for side, part, cells in zip(found.mask.shape, region.window, unsure.shape, strict=True)
-        )
-        if 2 * np.count_nonzero(unsure[rows][:, columns] & region.inside) > region.area:
-            return UNSURE
-    return region.doubt
 
 
 def _clear(mask: Mask, marker: Marker) -> None:

@@ -1,6 +1,7 @@
 """Generated pictures of tubers on a belt, with their exact masks."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import cv2
 import numpy as np
@@ -10,7 +11,6 @@ from houghkit._support.checks import check_range
 from houghkit._support.pictures import check_size
 
 from ._checks import MAX_SEED
-from ._finding.belt import Field
 from ._paper.colour import Bytes
 
 BELTS = {
@@ -30,6 +30,7 @@ MAX_TUBERS = 500
 _COVER = 0.2  # the share of the picture that tubers take
 _TRIES = 300
 
+Field = NDArray[Any]  # float32
 Colour = str | tuple[int, int, int]
 
 

@@ -7,19 +7,21 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._finding.calibrate import find_tubers
-from ._finding.thumbnail import enlarge, outline_boxes, shrink, trace
-from ._guess import Guess
+from ._finding.guess import Guess
+from ._finding.outlines import trace
+from ._finding.rims import classify_rims
+from ._finding.thumbnail import shrink
 from ._morphology import clean
 from ._paper.colour import Bytes, to_rgb8
-from ._paper.crowd import select_tubers
 from ._paper.model import Model
 from ._paper.rig import is_foreign
-from ._paper.table import classify_all, classify_boxes
+from ._paper.table import classify_all
 
 GREY_LEVELS = 2  # channels that differ by no more, anywhere, are a grey picture's
-SQUARE_CELL = 12  # pixels; with smaller cells a 5 × 5 square would weld touching tubers
-SPECK_CELLS = 4  # holes and islands up to this size come from tracing, not from the thumbnail
+HEAP = 0.1  # of the tubers' area belongs to such as lie partly under others
+# Where little or nothing is sure, the picture is refused if its colour is a skin's,
+SKIN_RED, SKIN_WARMTH = 140, 1.5  # with so much red, and red over blue,
+ROUGH = 14  # or neighbouring cells typically differ by so many grey levels
 GREY = "the picture is grey: its red, green and blue are the same"
 FOREIGN = "the picture is not from the model's rig: its background has other colours"
 
@@ -30,17 +32,9 @@ class Found(NamedTuple):
     """A picture's tubers, with what is needed to say how far they can be trusted."""
 
     mask: Mask
-    guess: Guess
+    guess: Guess | None  #: none where the paper's steps alone made the mask
+    refusal: str | None  #: why none of it can be trusted
     foreign: bool  #: the model was trained on another rig
-    rgb: Bytes
-    thumbnail: Bytes
-
-    def doubts(self) -> tuple[Mask, Bytes]:
-        """Return those of the guess, with the objects that are left out traced at full size."""
-        small, unsure = self.guess.doubts()
-        if not small.any():
-            return np.zeros(self.mask.shape, bool), unsure
-        return _traced(self.rgb, self.thumbnail, small, None) & ~self.mask, unsure
 
 
 def segment(rgb: ArrayLike, model: Model | None = None) -> NDArray[np.bool_]:
@@ -50,8 +44,8 @@ def segment(rgb: ArrayLike, model: Model | None = None) -> NDArray[np.bool_]:
     ----------
     rgb : (H, W, 3 or 4) array
     model : Model, optional
-        From `train` or `load`, for this rig. Without one, the belt's colour and the tubers' are
-        learned from the picture itself.
+        From `train` or `load`, for this rig. Without one, a fitted network finds the tubers, and
+        their colours are learned from the picture itself.
 
     Returns
     -------
@@ -76,8 +70,8 @@ def segment(rgb: ArrayLike, model: Model | None = None) -> NDArray[np.bool_]:
     True
     """
     found = find(to_rgb8(rgb), model)
-    if found.guess.refusal:
-        raise ValueError(found.guess.refusal)
+    if found.refusal:
+        raise ValueError(found.refusal)
     if found.foreign:
         warnings.warn(FOREIGN, stacklevel=2)
     return found.mask
@@ -88,34 +82,37 @@ def find(picture: Bytes, model: Model | None) -> Found:
     if model is not None:
         _check_model(model)
     thumbnail = shrink(picture)
-    if _is_grey(thumbnail):  # so is an empty white or black belt
-        guess = find_tubers(thumbnail)
-        if guess.tubers.any():
-            guess = guess._replace(refusal=guess.refusal or GREY)
-        mask = _traced(picture, thumbnail, guess.tubers, None)
-    elif model is None:
-        guess = find_tubers(thumbnail)
-        mask = _traced(picture, thumbnail, guess.tubers, None)
+    is_grey = _is_grey(thumbnail[::8, ::8]) and _is_grey(thumbnail)  # mostly a few cells tell
+    if model is None or is_grey:  # so is an empty white or black belt
+        guess = Guess(thumbnail, None, picture)
+        mask = trace(picture, guess.tubers, guess.table)
+        found, small = Found(mask, guess, _refusal(guess, mask, is_grey), False), guess.tubers
     elif model.shapes:
-        objects = classify_all(thumbnail, model)
-        guess = Guess(select_tubers(objects, thumbnail), objects)
-        mask = _traced(picture, thumbnail, guess.tubers, model)
+        guess = Guess(thumbnail, classify_all(thumbnail, model), picture)
+        mask = classify_rims(picture, guess.tubers, model)
+        found, small = Found(mask, guess, None, False), guess.tubers
     else:
         mask = clean(classify_all(picture, model))
-        small = shrink(mask.view(np.uint8))
-        guess = Guess(small, small)
-    foreign = model is not None and is_foreign(thumbnail, guess.tubers, model.background)
-    return Found(mask, guess, foreign, picture, thumbnail)
+        found, small = Found(mask, None, None, False), shrink(mask.view(np.uint8))
+    return found._replace(foreign=bool(model and is_foreign(thumbnail, small, model.background)))
 
 
-def _traced(picture: Bytes, thumbnail: Bytes, small: Bytes, model: Model | None) -> Mask:
-    mask = enlarge(small, picture.shape)
-    if model is None:
-        trace(picture, thumbnail, small, mask)
-    else:
-        classify_boxes(picture, model, outline_boxes(small, mask.shape), mask)
-    cell = mask.size / small.size
-    return clean(mask, speck=int(SPECK_CELLS * cell), square=cell >= SQUARE_CELL)
+def _refusal(guess: Guess, mask: Mask, is_grey: bool) -> str | None:
+    thumbnail, cause = guess.thumbnail, None
+    if (is_found := mask.any()) and is_grey:
+        return GREY
+    if is_found and guess.covered() > HEAP:
+        cause = "the tubers lie in a heap"
+    elif guess.is_faint or not is_found:
+        red, _, blue, _ = cv2.mean(thumbnail)
+        if red > max(SKIN_RED, SKIN_WARMTH * blue):
+            cause = "the background has the colour of potatoes, or they fill the frame"
+        elif cv2.mean(cv2.absdiff(thumbnail, cv2.blur(thumbnail, (3, 3))))[1] > ROUGH:
+            cause = "it shows no plain background"
+    return cause and (
+        f"cannot separate the picture: {cause}. Spread the tubers on a plain belt of another "
+        "colour than theirs, or train a model on this rig"
+    )
 
 
 def classify(rgb: ArrayLike, model: Model) -> NDArray[np.bool_]:

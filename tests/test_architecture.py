@@ -88,9 +88,10 @@ def names_in(*nodes):
     return {name.id for node in nodes for name in ast.walk(node) if isinstance(name, ast.Name)}
 
 
-def test_only_the_deep_op_and_the_networks_import_torch():
+def test_only_the_deep_op_the_networks_and_fitting_import_torch():
     users = {f for p in MAY_IMPORT for f, name in imports(p) if name.split(".")[0] == "torch"}
-    assert users and all(file.startswith(("houghkit/deep/", "fiber/networks/")) for file in users)
+    allowed = ("houghkit/deep/", "houghkit/_support/muon.py", "fiber/networks/", "potato/_fitting/")
+    assert users and all(file.startswith(allowed) for file in users)
 
 
 @pytest.mark.parametrize("program", ["fiber", "potato"])

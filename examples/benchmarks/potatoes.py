@@ -126,7 +126,7 @@ def segmentation(shape, budget):
         for name, model in models.items():
             yield row(f"`segment`, {name}, {size}, {layout}", "OpenCV", ours(model), opencv, budget)
         task, default = f"{size}, {layout}", ours(models["default model"])
-        if layout != "packed":  # these are too small to be found without a model
+        if layout != "packed":  # these are too small to be counted without a model
             yield row(f"`segment`, no model, {task}", "OpenCV", ours(None), opencv, budget)
         if network and layout == "apart":
             yield row(f"`segment`, default model, {task}", "scikit-learn", default, scikit_learn, 0)

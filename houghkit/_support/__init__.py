@@ -6,6 +6,7 @@ grey      Any picture as float32 grey of a moderate scale
 jit       The one way in which kernels are compiled
 threads   The pool on which kernels run side by side
 layers    The kernels of the networks that run without torch
+muon      The optimiser that fits them; it alone needs torch
 votes     The Hough kernels without their checks
 inputs    From the paths that a user names to a list of pictures
 batch     One job on many files, in order, on any executor

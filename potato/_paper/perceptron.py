@@ -50,7 +50,7 @@ def fit(
         return found.x, found.history
     weights = random.normal(0, 1, size)
     history = np.empty(iterations * EPOCHS_AN_ITERATION)
-    _descend(weights, samples, inputs, LEARNING_RATE, history)
+    descend(weights, samples, inputs, LEARNING_RATE, history)
     return weights, history[EPOCHS_AN_ITERATION - 1 :: EPOCHS_AN_ITERATION]
 
 
@@ -74,7 +74,8 @@ def _neuron(weights: Floats, at: int, inputs: int) -> tuple[float32, float32, fl
 
 
 @kernel(fastmath=True)
-def _output_sums(weights: Floats, samples: Samples, inputs: int) -> Samples:
+def output_sums(weights: Floats, samples: Samples, inputs: int) -> Samples:
+    """Return each sample's output before the sigmoid."""
     # Samples are the inner loop, which makes it eight wide.
     sums = np.empty(samples.shape[1], float32)
     for i in range(len(sums)):
@@ -91,7 +92,7 @@ def _output_sums(weights: Floats, samples: Samples, inputs: int) -> Samples:
 @kernel(fastmath=True)
 def mean_squared_error(weights: Floats, samples: Samples, inputs: int) -> float:
     """Return the error over samples that each stand for a share of the pixels."""
-    sums = _output_sums(weights, samples, inputs)
+    sums = output_sums(weights, samples, inputs)
     total = float32(0)
     for i in range(len(sums)):
         output, target = sigmoid(sums[i]), samples[TARGET, i]
@@ -103,7 +104,7 @@ def mean_squared_error(weights: Floats, samples: Samples, inputs: int) -> float:
 @kernel(fastmath=True)
 def back_propagate(weights: Floats, samples: Samples, inputs: int, gradient: Floats) -> None:
     """Put the mean squared error's derivatives into `gradient`."""
-    deltas = _output_sums(weights, samples, inputs)
+    deltas = output_sums(weights, samples, inputs)
     total = float32(0)
     for i in range(len(deltas)):
         output = sigmoid(deltas[i])
@@ -130,7 +131,7 @@ def back_propagate(weights: Floats, samples: Samples, inputs: int, gradient: Flo
 
 
 @kernel
-def _descend(best: Floats, samples: Samples, inputs: int, rate: float, history: Floats) -> None:
+def descend(best: Floats, samples: Samples, inputs: int, rate: float, history: Floats) -> None:
     """Run Adam on the whole batch from `best`, and leave there the best weights that it passed."""
     weights = best.copy()
     gradient, mean, square = np.zeros(len(best)), np.zeros(len(best)), np.zeros(len(best))

@@ -9,11 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._checks import check_plane
-from .._finding.shapes import fill, keep_tubers, objects_in
+from .._finding.guess import Guess
+from .._finding.network import TUBER
 from .._finding.thumbnail import shrink
-from .._tubers.split import KNOB, depth_of, split
 from .colour import Bytes, to_rgb8
-from .crowd import select_tubers
 from .iwo import Floats
 from .rig import Colours, background_of
 
@@ -31,11 +30,10 @@ EXPECTED = [
 SEEN_SHARE = 0.001  # in a cube of 16 levels a side
 JUDGED_PICTURES = 16  # a random choice of so many judges rival models
 SHAPES_FIT = 0.9  # shapes are checked if that would keep this share of the training masks
-WHOLE = 0.8  # and this share of each long or bent tuber in them
-LONG, BENT = 3.0, 0.85  # length over width; the share of its hull that a tuber fills
-SMALLEST_TUBER = 100  # cells; less in a mask may be a slip of the brush
+WHOLE = 0.7  # and this share of every one of them
+SURE, RIM = 0.8, np.ones((5, 5), np.uint8)  # by this probability, which falls off at the rim
 LEAST_INVERTED = 0.005  # of a picture: less that is left out of a mask may be an eye or a gap
-MOSTLY_TUBERS = 0.7  # gaps in a heap are pointed, and fewer of them pass for tubers
+MOSTLY_TUBERS = 0.7  # of the gaps in a heap, less passes for tubers
 WHOLE_FRAME, LARGEST_GAPS = 0.98, 0.03  # a heap with so many gaps has some on the frame too
 LOOKED_AT = 500_000  # pixels of a picture, evenly spread, from which those are taken
 
@@ -71,13 +69,13 @@ def pairs(images: Iterable[Any], masks: Iterable[Any]) -> Iterator[tuple[Bytes, 
 
 
 def check_not_inverted(rgb: Bytes, mask: Mask) -> None:
-    """Refuse a mask that runs along the frame, and leaves out tubers' shapes or the middle."""
+    """Refuse a mask that runs along the frame, and leaves out tubers or the middle."""
     frame = np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
     if frame.mean() <= 0.5 or mask.all():
         return
-    left_out = shrink((~mask).view(np.uint8))
+    left_out: Bytes = shrink((~mask).view(np.uint8))
     area = cv2.countNonZero(left_out)
-    tubers = cv2.countNonZero(keep_tubers(left_out, shrink(rgb)).mask * left_out)
+    tubers = np.count_nonzero(Guess(shrink(rgb)).tubers & left_out)
     is_enclosed = frame.mean() > WHOLE_FRAME and area > LARGEST_GAPS * left_out.size
     if is_enclosed or (area > LEAST_INVERTED * left_out.size and tubers > MOSTLY_TUBERS * area):
         raise ValueError("the mask looks inverted: it must be white on potato, and black elsewhere")
@@ -91,7 +89,7 @@ def gather(
     colours, classes, weights = [], [], []
     thumbnails: list[tuple[float, Labelled]] = []
     drawn = kept = 0
-    loses_long = False
+    loses_one = False
     for rgb, mask in labelled:
         stride = 1 + mask.size // LOOKED_AT
         offset = int(random.integers(stride))
@@ -106,17 +104,15 @@ def gather(
             weights.append(np.full(len(places), share / max(len(places), 1)))
         if try_shapes and flat.any() and not flat.all():
             thumbnail, small = shrink(rgb), shrink(mask.view(np.uint8))
-            drawn += cv2.countNonZero(small)
-            passed: Bytes = select_tubers(small, thumbnail) & small
-            kept += cv2.countNonZero(passed)
-            loses_long = loses_long or _loses_long(small, passed)
+            area, passed = map(cv2.countNonZero, (small, _surely_kept(thumbnail, small)))
+            drawn, kept, loses_one = drawn + area, kept + passed, loses_one or passed < WHOLE * area
             thumbnails.append((random.random(), (thumbnail, small)))
             thumbnails = sorted(thumbnails, key=lambda entry: entry[0])[:JUDGED_PICTURES]
     is_potato, shares = np.concatenate(classes), np.concatenate(weights)
     if is_potato.all() or not is_potato.any():
         missing = "background" if is_potato.any() else "potato"
         raise ValueError(f"the training data has one class only: it shows no {missing}")
-    shapes = try_shapes and not loses_long and bool(kept >= SHAPES_FIT * drawn)
+    shapes = try_shapes and not loses_one and bool(kept >= SHAPES_FIT * drawn)
     totals = np.bincount(is_potato, shares)
     rarest = RAREST_CLASS if shapes else 0
     shares *= (np.clip(totals / totals.sum(), rarest, 1 - rarest) / totals)[
@@ -126,19 +122,15 @@ def gather(
     return pixels, [t for _, t in thumbnails], shapes, background_of(colours[::2])
 
 
-def _loses_long(mask: Bytes, passed: Bytes) -> bool:
-    """Tell whether the check of shapes drops or trims a long or bent tuber of a true mask."""
-    for piece, _ in objects_in(mask, SMALLEST_TUBER):
-        window, inside = fill(piece.outline, mask.shape)
-        short, long = sorted(cv2.minAreaRect(piece.hull)[1])
-        inside &= mask[window]
-        is_lost = cv2.mean(passed[window], inside)[0] < WHOLE
-        # Touching tubers have a notched outline too, but several lobes.
-        if is_lost and (long > LONG * short or piece.solidity < BENT):
-            radii = split(depth_of(inside))[1]
-            if np.count_nonzero(radii > KNOB * radii.max()) == 1:
-                return True
-    return False
+def _surely_kept(thumbnail: Bytes, small: Bytes) -> Bytes:
+    """Return the cells of a true mask in which the network has no doubt of a tuber."""
+    guess = Guess(thumbnail, small)
+    kept: Bytes = small & guess.tubers
+    if cv2.countNonZero(kept) < WHOLE * cv2.countNonZero(small):
+        return kept
+    sure = guess.probabilities(TUBER) > SURE
+    near: Bytes = cv2.dilate(sure.view(np.uint8), RIM)
+    return kept & near
 
 
 def widen(pixels: Pixels, seed: int) -> Pixels:

@@ -7,7 +7,6 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from .._finding.belt import DARK, OPPONENTS
 from .colour import Bytes
 
 MAX_COLOURS = 64
@@ -18,6 +17,9 @@ TOLERANCE = np.array([0.15, 0.06, 0.06])  # in log units of lightness and two ti
 STRIDE = 4  # cells, or training pixels, between samples
 KNOWN = 0.4  # of a picture's background must be the rig's
 LEAST_SHOWN = 0.02  # of a picture: a belt shows even among tubers that fill it
+DARK = 16.0  # grey levels added before logarithms, so that noise in the dark counts for little
+# Log RGB to lightness and two axes of tint: red against blue, and green against both.
+OPPONENTS = np.array([[1, 1, 1], [1, 0, -1], [-1, 2, -1]]) / [[3], [2**0.5], [6**0.5]]
 
 Colours = tuple[tuple[int, ...], ...]
 

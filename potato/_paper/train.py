@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from houghkit._support.checks import check_range
 
 from .._checks import MAX_SEED
+from .._finding.guess import Guess
 from .._finding.thumbnail import CELLS
 from . import colour as _colour
 from .colour import COMPONENTS, HUE, MAX_COMPONENTS, Bytes, component_indices
-from .crowd import select_tubers
 from .iwo import Floats
 from .kernels import SKIN_HUE
 from .model import MAX_HIDDEN, Model
@@ -146,7 +146,7 @@ def _discount_props(values: Bytes, potato: Mask, shares: Floats) -> Floats:
 def _loss(thumbnails: list[Labelled], model: Model) -> float:
     """Return the share of the true area by which the model's masks err, plus its own error."""
     wrong = sum(
-        np.count_nonzero(select_tubers(classify_all(rgb, model), rgb) != mask)
+        np.count_nonzero(Guess(rgb, classify_all(rgb, model)).tubers != mask)
         for rgb, mask in thumbnails
     )
     return (

@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._checks import check_plane
-from .._finding.shapes import Outline, fill, objects_in, open_gaps
-from .._finding.thumbnail import SQUARE
 from .._paper.colour import Bytes, to_rgb8
+from .pieces import Outline, fill, objects_in, open_gaps
 from .scale import DENSITY, Scale, check_scale
 from .skin import skin_of
 from .solid import solid_of
@@ -24,6 +23,7 @@ SPLIT_RADIUS = 20  # wider objects are split at a smaller scale, down to this ma
 FILLET = 2.0  # pixels by which blur and closing widen a neck on each side
 WAIST = 0.6  # of a lobe's mean radius: tubers touch on less, so a wider neck may be a waist
 ONE_OR_TWO = "it joins its neighbour so widely that the two may be one tuber"
+SQUARE = np.ones((3, 3), np.uint8)
 RIM = 0.5  # the pixels' centres span so much less than the object, on average
 
 
@@ -108,10 +108,30 @@ def label_tubers(mask: ArrayLike) -> NDArray[np.int32]:
     return labels
 
 
-def regions(mask: NDArray[np.bool_], *, separate: bool = True) -> list[Region]:
-    """Return a checked mask's tubers, or else its whole objects, in the order of their numbers."""
+def regions(mask: NDArray[np.bool_]) -> list[Region]:
+    """Return a checked mask's tubers, in the order of their numbers."""
+    return without_crumbs([lobe for _, lobes in clusters(mask) for lobe in lobes])
+
+
+def without_crumbs(found: list[Region]) -> list[Region]:
+    """Leave out what is tiny beside the largest region, and order the others from the top."""
+    least = SMALLEST_SHARE * max((region.area for region in found), default=0)
+    return sorted((r for r in found if r.area >= least), key=lambda region: (region.y, region.x))
+
+
+def region_of(inside: Bytes, top: int, left: int, doubt: str | None = None) -> list[Region]:
+    """Return the region of a mask that has this corner, or none if it is a speck."""
+    moments = cv2.moments(inside, binaryImage=True)
+    if (area := int(moments["m00"])) < SMALLEST_AREA:
+        return []
+    window = (slice(top, top + inside.shape[0]), slice(left, left + inside.shape[1]))
+    y, x = top + moments["m01"] / area, left + moments["m10"] / area
+    return [Region(y, x, area, window, inside, doubt)]
+
+
+def clusters(mask: NDArray[np.bool_]) -> Iterator[tuple[Region, list[Region]]]:
+    """Yield each connected object, with the tubers that its outline shows."""
     plane = mask.view(np.uint8)
-    found = []
     claimed = np.zeros(plane.shape, np.uint8)  # untouched pages cost nothing
     for whole, holes in sorted(
         objects_in(plane, SMALLEST_AREA / 2), key=lambda item: -item[0].area
@@ -125,24 +145,20 @@ def regions(mask: NDArray[np.bool_], *, separate: bool = True) -> list[Region]:
         radius = 2 * whole.area / sum(cv2.arcLength(line, True) for line in [whole.outline, *gaps])
         if holes:
             claimed[window] |= own
-        plain = not separate or (whole.solidity > PLAIN and not gaps)
-        for (y, x), inside, waisted in (
-            [((0, 0), own, False)] if plain else _lobes(filled, own, radius)
-        ):
-            moments = cv2.moments(inside, binaryImage=True)
-            if (area := int(moments["m00"])) >= SMALLEST_AREA:
-                y, x = y + top, x + left
-                place = (slice(y, y + inside.shape[0]), slice(x, x + inside.shape[1]))
-                centre = (y + moments["m01"] / area, x + moments["m10"] / area)
-                found.append(Region(*centre, area, place, inside, ONE_OR_TWO if waisted else None))
-    least = SMALLEST_SHARE * max((region.area for region in found), default=0)
-    return sorted((r for r in found if r.area >= least), key=lambda region: (region.y, region.x))
+        is_plain = whole.solidity > PLAIN and not gaps
+        lobes = [
+            lobe
+            for (y, x), inside, waisted in ([] if is_plain else _lobes(filled, own, radius))
+            for lobe in region_of(inside, top + y, left + x, ONE_OR_TWO if waisted else None)
+        ]
+        for region in region_of(own, top, left):
+            yield region, lobes or [region]
 
 
 def _lobes(
     filled: Bytes, own: Bytes, radius: float
 ) -> Iterator[tuple[tuple[int, int], Bytes, bool]]:
-    """Split `filled` at its necks.
+    """Split `filled` at its necks, if it has any.
 
     Yield each lobe's corner, the pixels of `own` in it, and whether a neck of it may be a waist.
     """
@@ -158,7 +174,6 @@ def _lobes(
         if len(finer) == 2 and second_notch(small) > DEEP_NOTCH * finer[1][2]:
             lobes = finer
     if len(lobes) < 2:
-        yield (0, 0), own, False
         return
     free = 1 - small
     waisted = _waisted(lobes, depth, FILLET / step)

@@ -77,6 +77,10 @@ def test_tan_red_and_purple_on_white_are_all_found():
     assert iou(potato.segment(rgb), truth) > 0.98
 
 
+def test_tubers_show_on_a_belt_of_their_own_colour():
+    assert potato.assess(*potato.make_scene(TAN, skins=[TAN])).outcome == "right"
+
+
 def test_a_hard_shadow_is_not_potato():
     rgb, truth = flat_scene(WHITE)
     rgb[np.roll(truth, (9, 12), (0, 1)) & ~truth] //= 2
@@ -144,7 +148,6 @@ def test_grey_and_broken_pictures_are_refused(model):
     ("rgb", "cause"),
     [
         (np.random.default_rng(0).integers(0, 256, (200, 300, 3)), "no plain background"),
-        (potato.make_scene(TAN, skins=[TAN])[0], "colour of potatoes"),
         (np.full((120, 160, 3), TAN), "fill the frame"),
     ],
 )

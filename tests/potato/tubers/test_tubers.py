@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from skimage.color import rgb2lab
 
 import potato
-from potato._finding.shapes import objects_in
+from potato._tubers.pieces import objects_in
 from tests.potato.drawn import RED, TAN, WHITE, ellipses, flat_scene
 
 
