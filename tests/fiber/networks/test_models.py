@@ -7,9 +7,9 @@ from torch import nn
 
 from fiber.networks import ANGLE_NAMES, NAMES, Config
 from fiber.networks._models import build, seam_layer
-from fiber.networks._optimizer import orthogonalised
 from fiber.networks._readout import Judge, turn
 from houghkit import hough
+from houghkit._support.muon import orthogonalised
 
 
 def convolutions(config):
