@@ -114,7 +114,8 @@ def memory(folder, quick):
     )
 
 
-TABLES = {table.__name__: table for table in (start_up, photograph, cores, memory)}
+# A child process inherits its parent's peak memory, so the large picture comes last.
+TABLES = {table.__name__: table for table in (start_up, memory, cores, photograph)}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--only", choices=TABLES, help="print one table")
