@@ -157,6 +157,7 @@ def judge(weights: Mapping[str, Floats], found: Measurement) -> Judgement:
     hidden = np.tanh(weights["judge.0.weight"] @ found.evidence + weights["judge.0.bias"])
     out = weights["judge.2.weight"] @ hidden + weights["judge.2.bias"]
     odds, (errors, usual) = out[1:4], np.exp(out[4:]).reshape(2, 3) * found.units
+    errors[1] = max(errors[1], found.units[1])  # never finer than the strips themselves claim
     best = int(usual.argmin())
     angle = float(angles.wrap(found.angles[best]))
     return Judgement(angle, float(errors[best]), _sigmoid(out[0]), _sigmoid(odds[best]))

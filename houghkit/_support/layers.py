@@ -93,7 +93,7 @@ def _fixed(value: Any) -> Any:
     return np.int32(np.rint(min(value * np.float32(ONE), np.float32(32767))))
 
 
-@kernel
+@kernel(fastmath=True)  # unless it is stated, numba takes it from whichever caller comes first
 def add_convolution(
     source: Fixed, top: int, left: int, side: int, stride: int, layer: Layer, out: Floats
 ) -> None:

@@ -20,7 +20,8 @@ def photograph(angle, tilt, roll, azimuth, *, mirrored=False, focal=600, shape=(
         [a * SIZE[0] / 2, b * SIZE[1] / 2, 1] for a, b in [(-1, -1), (1, -1), (1, 1), (-1, 1)]
     ]
     corners = corners @ to_pixels.T
-    return streaks(0.7 * across(angle, u / w, -v / w)), corners[:, :2] / corners[:, 2:]
+    # Finer streaks would alias in the far corner at a steep tilt, since this lens has no blur.
+    return streaks(0.5 * across(angle, u / w, -v / w)), corners[:, :2] / corners[:, 2:]
 
 
 @pytest.mark.parametrize(
