@@ -66,7 +66,13 @@ def test_processes_give_the_same_rows(files):
     expected = list(inspect(files, layup=LAYUP))
     assert [row.status for row in expected] == ["pass", "pass", "fail", "pass"]
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as executor:
-        assert list(inspect(files, layup=LAYUP, executor=executor)) == expected
+        rows = list(inspect(files, layup=LAYUP, executor=executor))
+    # A kernel that was just compiled and its cached copy round differently, by some 1e-5 degrees.
+    for row, own in zip(rows, expected, strict=True):
+        for name, value in dict(own).items():
+            assert row[name] == (
+                pytest.approx(value, abs=1e-3) if isinstance(value, float) else value
+            ), name
 
 
 def test_a_dask_cluster_gives_the_same_rows(files):
